@@ -1,0 +1,77 @@
+#pragma once
+
+#include <concepts>
+#include <coroutine>
+#include <type_traits>
+#include <utility>
+
+#include <weft/coro/detail/frame.hpp>
+
+namespace weft::detail {
+
+/// Marks weft's own awaiters, which keep to F2 and rule 3 by themselves.
+struct native_awaiter {};
+
+/// Marks what moves the task that awaits it, and so makes no sense inside a combinator.
+struct moves_its_awaiter {};
+
+template <class Promise>
+frame& frame_of(std::coroutine_handle<Promise> task) noexcept {
+  static_assert(std::derived_from<Promise, frame>,
+                "weft: only a weft::task can await this. From another library's coroutine, "
+                "await the future that executor.spawn(...) gives.");
+  return task.promise();
+}
+
+template <class A>
+decltype(auto) get_awaiter(A&& awaitable) {
+  if constexpr (requires { std::forward<A>(awaitable).operator co_await(); }) {
+    return std::forward<A>(awaitable).operator co_await();
+  } else if constexpr (requires { operator co_await(std::forward<A>(awaitable)); }) {
+    return operator co_await(std::forward<A>(awaitable));
+  } else {
+    return static_cast<std::remove_reference_t<A>&>(awaitable);
+  }
+}
+
+template <class A>
+using awaiter_of = decltype(get_awaiter(std::declval<A>()));
+
+// g++ 12 destroys the captures of a temporary lambda twice in a statement with co_await (GCC bug
+// 107288). Calls that are given such a callable return their usual type with a mark on it, and
+// awaiting a marked temporary does not compile (rule 12).
+
+#if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
+inline constexpr bool compiler_breaks_temporaries = true;
+#else
+inline constexpr bool compiler_breaks_temporaries = false;
+#endif
+
+template <class Base>
+class [[nodiscard]] unsafe_to_await_in_place : public Base {
+ public:
+  using unmarked = Base;
+  using Base::operator=;
+  unsafe_to_await_in_place(Base&& base) noexcept  // NOLINT(google-explicit-constructor)
+      : Base(std::move(base)) {}
+};
+
+template <class A>
+concept marked_temporary =
+    !std::is_lvalue_reference_v<A> && requires { typename std::remove_cvref_t<A>::unmarked; };
+
+template <class F>
+concept breakable_callable = compiler_breaks_temporaries && !std::is_lvalue_reference_v<F> &&
+                             !std::is_trivially_destructible_v<std::remove_cvref_t<F>>;
+
+/// `Result`, for a call that takes the callables `Fs`.
+template <class Result, class... Fs>
+using given =
+    std::conditional_t<(breakable_callable<Fs> || ...), unsafe_to_await_in_place<Result>, Result>;
+
+/// `Result`, for a call that wraps the awaitables `As`.
+template <class Result, class... As>
+using wrapping =
+    std::conditional_t<(marked_temporary<As> || ...), unsafe_to_await_in_place<Result>, Result>;
+
+}  // namespace weft::detail

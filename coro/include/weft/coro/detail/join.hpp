@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <source_location>
+
+#include <weft/coro/detail/frame.hpp>
+#include <weft/coro/detail/join_counter.hpp>
+
+namespace weft::detail {
+
+/// What a task ends into.
+class join {
+ public:
+  enum class role : std::uint8_t { call, fork, scope, owner };
+
+  join(const join&) = delete;
+  join& operator=(const join&) = delete;
+
+  /// Takes the exception that ended a child.
+  void fail(std::exception_ptr error) noexcept;
+  /// Counts the end of a child that `drive` ran. Gives a task for this thread to go on with.
+  frame* child_ended() noexcept;
+
+  [[nodiscard]] role plays() const noexcept { return role_; }
+  /// The task that awaits this join, if it is parked yet. The caller must keep a child from ending.
+  [[nodiscard]] frame* parked_awaiter() noexcept;
+
+ protected:
+  explicit join(role kind) noexcept : role_(kind) {}
+  ~join() = default;
+
+  join_counter<> counter_;
+  role role_;
+  bool failed_ = false;
+};
+
+/// The join of a task that no other task awaits, such as a job's.
+class task_owner : public join {
+ public:
+  virtual void task_failed(std::exception_ptr error) noexcept = 0;
+  virtual void task_ended() noexcept = 0;
+  /// The join that this one stands in for, while its task visits another executor.
+  [[nodiscard]] virtual join* stands_for() noexcept { return nullptr; }
+
+ protected:
+  task_owner() noexcept : join(role::owner) {}
+  ~task_owner() = default;
+};
+
+/// The join of a task that another task awaits.
+class task_join : public join {
+ protected:
+  explicit task_join(role kind) noexcept : join(kind) {}
+  ~task_join() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
+
+  /// Suspends `awaiter` until `children` more have ended. False if they already have.
+  bool park(frame& awaiter, std::int32_t children, std::source_location where) noexcept;
+  std::exception_ptr take_error() noexcept;
+  [[noreturn]] void rethrow();
+
+ private:
+  friend join;
+  friend class group_join;
+
+  frame* awaiter_;
+  union {
+    std::exception_ptr error_;  // Alive while `failed_`.
+  };
+};
+
+/// The join of several children. The first exception stops the others (rule 4).
+class group_join : public task_join {
+ public:
+  [[nodiscard]] stop_node& node() noexcept { return node_; }
+
+ protected:
+  group_join() noexcept : task_join(role::fork) {}
+  explicit group_join(job_state* job) noexcept
+      : task_join(role::scope), node_(link_kind::scope, job) {}
+  ~group_join() = default;
+
+  stop_node node_;
+
+ private:
+  friend join;
+  void fail_group(std::exception_ptr error) noexcept;
+};
+
+/// Whether `error` holds a `cancelled_error`.
+bool is_cancellation(const std::exception_ptr& error) noexcept;
+
+}  // namespace weft::detail

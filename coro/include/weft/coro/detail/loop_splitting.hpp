@@ -1,0 +1,104 @@
+#pragma once
+
+// The inside of parallel_for and parallel_reduce. A loop is `count` steps; `step(i)` gives a value
+// (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <weft/coro/result.hpp>
+#include <weft/coro/when_all.hpp>
+#include <weft/coro/yield.hpp>
+
+namespace weft::detail {
+
+/// Decides how many steps of a plain loop to run in one go, and when to split what is left.
+///
+/// The size follows the clock, so that cheap steps are not slowed and dear ones stay responsive.
+/// Past a few first splits, a range is only split when thieves have taken what was on offer.
+class loop_pace {
+ public:
+  /// For a whole loop on the current executor.
+  loop_pace() noexcept;
+
+  [[nodiscard]] bool should_split(std::uint64_t steps_left) const noexcept;
+  [[nodiscard]] loop_pace for_half() const noexcept;
+
+  /// The number of steps to run now.
+  std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
+  void end_chunk() noexcept;
+
+ private:
+  std::uint64_t grain_ = 1;
+  time_point began_;
+  int forced_splits_;
+};
+
+/// Not inlined, so that the loop runs in registers and not in the coroutine's frame.
+template <class T, class Step, class Combine>
+[[gnu::noinline]] T fold_chunk(std::uint64_t first, std::uint64_t last, Step& step,
+                               Combine& combine) {
+  T total = step(first);
+  for (std::uint64_t i = first + 1; i < last; ++i) total = combine(std::move(total), step(i));
+  return total;
+}
+
+template <class T, class Combine>
+void append(std::optional<T>& total, T value, Combine& combine) {
+  if (total.has_value()) {
+    *total = combine(std::move(*total), std::move(value));
+  } else {
+    total.emplace(std::move(value));
+  }
+}
+
+/// Folds the plain steps from `first` to `last`, at least one.
+template <class T, class Step, class Combine>
+task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine,
+                   loop_pace pace) {
+  std::optional<T> total;
+  while (first < last) {
+    if (pace.should_split(last - first)) {
+      const std::uint64_t middle = first + ((last - first) / 2);
+      auto [left, right] =
+          co_await when_all(fold_plain<T>(first, middle, step, combine, pace.for_half()),
+                            fold_plain<T>(middle, last, step, combine, pace.for_half()));
+      append<T>(total, combine(std::move(left), std::move(right)), combine);
+      break;
+    }
+    co_await yield_point<yield_kind::when_due>();
+    const std::uint64_t end = first + pace.begin_chunk(last - first);
+    append<T>(total, fold_chunk<T>(first, end, step, combine), combine);
+    pace.end_chunk();
+    first = end;
+  }
+  co_return std::move(*total);  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+/// Folds steps that give tasks. Any of them may wait, so each is a fork of its own.
+template <class T, class Step, class Combine>
+task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine) {
+  if (last - first == 1) {
+    throw_if_stop_requested();
+    co_return co_await step(first);
+  }
+  const std::uint64_t middle = first + ((last - first) / 2);
+  auto [left, right] = co_await when_all(fold_tasks<T>(first, middle, step, combine),
+                                         fold_tasks<T>(middle, last, step, combine));
+  co_return combine(std::move(left), std::move(right));
+}
+
+/// Folds `count` steps, at least one.
+template <class T, class Step, class Combine>
+task<T> fold(std::uint64_t count, Step& step, Combine& combine) {
+  if constexpr (is_task<decltype(step(0))>) {
+    return fold_tasks<T>(0, count, step, combine);
+  } else {
+    return fold_plain<T>(0, count, step, combine, loop_pace());
+  }
+}
+
+}  // namespace weft::detail

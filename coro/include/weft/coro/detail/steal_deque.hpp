@@ -1,0 +1,196 @@
+#pragma once
+
+// A Chase-Lev deque whose owner rarely pays for a fence.
+//
+// The owner pushes and pops at `bottom`; thieves take from `top`, which only grows. The owner and
+// a thief that want the same item must each see the other, which takes a fence on both sides.
+// Thieves only ever want the oldest items, while nearly all pushes and pops touch the newest. So
+// the owner publishes a boundary, `fenced_end`, a little past `top`:
+//
+//   D1. Below the boundary the owner writes `bottom` with seq_cst, as in plain Chase-Lev.
+//   D2. From the boundary on it uses a light fence only. A thief that finds `top` there pays
+//       for both sides with a heavy fence, so no item is ever out of reach (rule 7).
+//   D3. The boundary only grows, and only the owner moves it.
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include <weft/coro/detail/atomics.hpp>
+
+namespace weft::detail {
+
+template <class T, class Atomics = native_atomics>
+class steal_deque {
+  template <class U>
+  using atomic = typename Atomics::template atomic<U>;
+  using index = std::int64_t;
+
+ public:
+  /// `capacity` is a power of two. `margin` is the least distance at which the boundary is set.
+  explicit steal_deque(index capacity = 256, index margin = 4) : margin_(margin) {
+    fenced_end_.store(Atomics::has_heavy_fence() ? margin : std::numeric_limits<index>::max(),
+                      std::memory_order_relaxed);  // Not shared yet.
+    install(std::make_unique<ring>(capacity), 0);
+  }
+
+  // The owner's side. It reads its own writes to `bottom_` and `fenced_end_` relaxed.
+
+  [[nodiscard]] bool has_room(index count) const noexcept { return own_bottom() + count <= limit_; }
+
+  /// Makes `has_room(count)` true. Throws `std::bad_alloc` and changes nothing if it cannot.
+  void reserve(index count) {
+    // Acquire pairs with the exchange in steal(): that thief has read the slot we may now reuse.
+    const index top = top_.load(std::memory_order_acquire);
+    const index bottom = own_bottom();
+    limit_ = top + mask_ + 1;
+    if (has_room(count)) return;
+    auto larger = std::make_unique<ring>(
+        static_cast<index>(std::bit_ceil(static_cast<std::uint64_t>(bottom - top + count))));
+    for (index i = top; i < bottom; ++i) {
+      // Relaxed: install() publishes the slots.
+      larger->slots[i & larger->mask].store(slot(i), std::memory_order_relaxed);
+    }
+    install(std::move(larger), top);
+  }
+
+  /// Pushes `item(0)` to `item(count - 1)`, for which there must be room. A seq_cst load after it
+  /// and a thread that calls `certainly_empty()` after a seq_cst store cannot both miss.
+  template <class Item>
+  [[gnu::always_inline]] void push(index count, Item item) noexcept {
+    const index bottom = own_bottom();
+    auto* const slots = slots_;
+    const index mask = mask_;
+    // Relaxed: move_bottom() publishes the slots.
+    for (index i = 0; i < count; ++i) {
+      slots[(bottom + i) & mask].store(item(i), std::memory_order_relaxed);
+    }
+    move_bottom(bottom + count, bottom);
+  }
+
+  /// Takes back the newest item. False if there is none, or a thief got it.
+  [[gnu::always_inline]] bool take_back() noexcept {
+    const index last = own_bottom() - 1;
+    move_bottom(last, last);
+    // Pairs with the load of `bottom_` in steal(): we see its claim, or it sees ours.
+    const index top = top_.load(std::memory_order_seq_cst);
+    return top < last || contend_for_last(top, last);
+  }
+
+  /// The newest item, or null.
+  T* pop() noexcept {
+    const index last = own_bottom() - 1;
+    return size_hint() > 0 && take_back() ? slot(last) : nullptr;
+  }
+
+  /// Moves the boundary ahead of the thieves again, which spares them heavy fences (D3).
+  void advance_boundary() noexcept {
+    // Relaxed: a stale `top` only leaves the boundary nearer.
+    const index top = top_.load(std::memory_order_relaxed);
+    const index wanted = top + std::max(margin_, (own_bottom() - top) / 4);
+    if (wanted > fenced_end_.load(std::memory_order_relaxed)) {
+      // Pairs with settled_bottom(): whoever trusts this boundary sees our earlier pushes and pops.
+      fenced_end_.store(wanted, std::memory_order_seq_cst);
+    }
+  }
+
+  // Any thread.
+
+  /// The oldest item, or null if there is none or another thread got it.
+  T* steal() noexcept {
+    if (size_hint() <= 0) return nullptr;
+    // Pairs with the exchanges on `top_`, and comes before our load of `bottom_` for every thread.
+    index top = top_.load(std::memory_order_seq_cst);
+    if (top >= settled_bottom(top)) return nullptr;
+    // Acquire pairs with install(). The slot is relaxed: `bottom_` published it.
+    const ring* const current = ring_.load(std::memory_order_acquire);
+    T* const item = current->slots[top & current->mask].load(std::memory_order_relaxed);
+    // Pairs with the load of `top_` in take_back(), and with reserve().
+    return top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst,
+                                        std::memory_order_relaxed)
+               ? item
+               : nullptr;
+  }
+
+  /// The check before a thread sleeps; see `push`.
+  [[nodiscard]] bool certainly_empty() const noexcept {
+    const index top = top_.load(std::memory_order_seq_cst);  // As in steal().
+    return top >= settled_bottom(top);
+  }
+
+  /// Relaxed, so only a hint. Never too small for the owner.
+  [[nodiscard]] index size_hint() const noexcept {
+    return bottom_.load(std::memory_order_relaxed) - top_.load(std::memory_order_relaxed);
+  }
+
+ private:
+  struct ring {
+    explicit ring(index capacity)
+        : mask(capacity - 1),
+          slots(std::make_unique<atomic<T*>[]>(static_cast<std::size_t>(capacity))) {}
+    index mask;
+    std::unique_ptr<atomic<T*>[]> slots;
+    std::unique_ptr<ring> outgrown;  // Kept, because a slow thief may still read it.
+  };
+
+  [[nodiscard]] index own_bottom() const noexcept {
+    return bottom_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] T* slot(index i) const noexcept {
+    return slots_[i & mask_].load(std::memory_order_relaxed);
+  }
+
+  [[gnu::always_inline]] void move_bottom(index bottom, index oldest_touched) noexcept {
+    if (oldest_touched >= fenced_end_.load(std::memory_order_relaxed)) [[likely]] {
+      // D2. Release pairs with settled_bottom(), and the light fence with its heavy one.
+      bottom_.store(bottom, std::memory_order_release);
+      Atomics::light_fence();
+    } else {
+      bottom_.store(bottom, std::memory_order_seq_cst);  // D1. Pairs with settled_bottom().
+    }
+  }
+
+  /// A value of `bottom_` that can be trusted about the item at `top`.
+  [[nodiscard]] index settled_bottom(index top) const noexcept {
+    // These pair with advance_boundary() and move_bottom().
+    if (top >= fenced_end_.load(std::memory_order_seq_cst)) Atomics::heavy_fence();
+    return bottom_.load(std::memory_order_seq_cst);
+  }
+
+  [[gnu::noinline]] bool contend_for_last(index top, index last) noexcept {
+    // Pairs with the exchange in steal(): one of the two gets the item.
+    const bool won =
+        top == last && top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst,
+                                                    std::memory_order_relaxed);
+    // Release, as every store that settled_bottom() may read.
+    bottom_.store(last + 1, std::memory_order_release);
+    advance_boundary();
+    return won;
+  }
+
+  void install(std::unique_ptr<ring> next, index top) noexcept {
+    slots_ = next->slots.get();
+    mask_ = next->mask;
+    limit_ = top + mask_ + 1;
+    next->outgrown = std::move(owned_);
+    owned_ = std::move(next);
+    ring_.store(owned_.get(), std::memory_order_release);  // Pairs with steal().
+  }
+
+  alignas(cache_line) atomic<index> bottom_{0};
+  atomic<index> fenced_end_{0};
+  atomic<T*>* slots_ = nullptr;
+  index mask_ = 0;
+  index limit_ = 0;  // `bottom_` may reach this without a look at `top_`.
+  index margin_;
+  std::unique_ptr<ring> owned_;
+
+  alignas(cache_line) atomic<index> top_{0};
+  atomic<ring*> ring_{nullptr};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,189 @@
+#pragma once
+
+// The tree that carries a stop request to every wait below it (rule 5).
+//
+//   S1. A node is a *region* (a job, a scope, a timeout, a shield) or a *fork* (one `when_all`).
+//       The leaves are listeners: waits, and bridges to `std::stop_token`.
+//   S2. A region joins its parent's list when it is made. A fork only knows its parent, and joins
+//       when something below it waits, is stolen or fails. So a plain fork takes no lock.
+//   S3. The `stopped` flag of a linked node is exact. An unlinked fork has that of its nearest
+//       linked ancestor.
+//   S4. A region is *alarmed* while it, or a fork directly in it, is stopped. A running task reads
+//       that one word, and looks further only if it is set.
+//   S5. A node's lock guards its list. Locks are taken from parent to child.
+//   S6. Listeners are claimed under those locks and told after them, so no foreign code runs
+//       under a lock of the tree.
+
+#include <atomic>
+#include <cstdint>
+#include <stop_token>
+
+#include <weft/coro/detail/intrusive_list.hpp>
+#include <weft/coro/detail/light_lock.hpp>
+
+namespace weft::detail {
+
+class job_state;
+class stop_batch;
+
+enum class link_kind : std::uint8_t { fork, region, scope, shield, job, wait, token, relay };
+
+/// A member of a node's list.
+class stop_link : public list_hook<stop_link> {
+ public:
+  stop_link(const stop_link&) = delete;
+  stop_link& operator=(const stop_link&) = delete;
+
+  [[nodiscard]] link_kind kind() const noexcept {
+    // Relaxed: these bits never change.
+    return static_cast<link_kind>(state_.load(std::memory_order_relaxed) & kind_mask);
+  }
+  [[nodiscard]] bool is_node() const noexcept { return kind() <= link_kind::job; }
+
+ protected:
+  static constexpr std::uint32_t kind_mask = 7;
+
+  explicit stop_link(link_kind kind) noexcept : state_(static_cast<std::uint32_t>(kind)) {}
+  ~stop_link() = default;
+
+  std::atomic<std::uint32_t> state_;
+};
+
+class stop_listener : public stop_link {
+ public:
+  /// Called under the tree's locks. True asks for `deliver_stop`, and the listener must then stay
+  /// alive until it comes.
+  virtual bool claim_stop() noexcept = 0;
+  /// Further stops that this one causes go into `batch`, which keeps the stack flat (rule 9).
+  virtual void deliver_stop(stop_batch& batch) noexcept = 0;
+
+ protected:
+  using stop_link::stop_link;
+  ~stop_listener() = default;
+
+ private:
+  friend stop_batch;
+  stop_listener* next_claimed_ = nullptr;
+};
+
+/// Claimed listeners. The destructor tells them, so it must run with no lock held (S6).
+class stop_batch {
+ public:
+  stop_batch() = default;
+  stop_batch(const stop_batch&) = delete;
+  stop_batch& operator=(const stop_batch&) = delete;
+  ~stop_batch() {
+    if (head_ != nullptr) deliver();
+  }
+
+  /// Adds `listener` if it wants to hear of the stop.
+  void claim(stop_listener& listener) noexcept;
+
+ private:
+  void deliver() noexcept;
+
+  stop_listener* head_ = nullptr;
+  stop_listener* tail_ = nullptr;
+};
+
+class stop_node : public stop_link {
+ public:
+  /// A fork. It must `attach_lazily` before use.
+  stop_node() noexcept : stop_link(link_kind::fork) {}
+  /// A region whose work counts as part of `job`.
+  stop_node(link_kind kind, job_state* job) noexcept;
+  ~stop_node() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
+
+  void attach_lazily(stop_node* parent) noexcept { parent_ = parent; }
+  /// Puts a region below `parent`, whose stop it inherits unless it is a shield.
+  void attach(stop_node& parent) noexcept;
+  /// Leaves the parent's list. Nothing may be waiting below any more.
+  void detach() noexcept;
+
+  /// Joins the parent's list if that has not happened yet (S2).
+  void link() noexcept {
+    if (!is_linked()) link_fork();
+  }
+  [[nodiscard]] bool is_linked() const noexcept {
+    // Acquire pairs with link_fork(), which sets up the fields below.
+    return (state_.load(std::memory_order_acquire) & linked) != 0;
+  }
+
+  void request_stop(stop_batch& batch) noexcept;
+  void request_stop() noexcept;
+  [[nodiscard]] bool stop_requested() const noexcept;
+  /// Of a region (S4). Relaxed: a hint to call `stop_requested`.
+  [[nodiscard]] bool alarmed() const noexcept {
+    return state_.load(std::memory_order_relaxed) >= stopped;
+  }
+
+  /// Adds `listener`. If stop was already requested it is added all the same and hears nothing,
+  /// and the result is false.
+  bool add(stop_listener& listener) noexcept;
+  void remove(stop_listener& listener) noexcept;
+
+  /// A token that is stopped with this node.
+  std::stop_token token();
+  /// Frees the source behind `token`, as `detach` does.
+  void drop_token() noexcept;
+
+  [[nodiscard]] stop_node* parent() const noexcept { return parent_; }
+  /// Of a linked node: the nearest region at or above it, and the job that it belongs to.
+  [[nodiscard]] stop_node& region() noexcept {
+    return kind() == link_kind::fork ? *region_ : *this;
+  }
+  [[nodiscard]] job_state* job() noexcept { return region().job_; }
+
+  /// Also guards the first error of the group that owns the node.
+  [[nodiscard]] light_lock& lock() noexcept { return lock_; }
+
+  /// Visits the linked tree from this node down without recursion, holding the locks of the path.
+  /// `enter(node)` says whether to go below it; `leave(node)` follows if it did.
+  template <class Enter, class Leaf, class Leave>
+  void walk(Enter enter, Leaf leaf, Leave leave) noexcept {
+    stop_node* node = nullptr;
+    stop_link* link = this;
+    while (link != nullptr || node != nullptr) {
+      if (link == nullptr) {
+        leave(*node);
+        stop_node* const above = node == this ? nullptr : node->parent_;
+        link = above != nullptr ? above->children_.next(*node) : nullptr;
+        std::exchange(node, above)->lock_.unlock();
+        continue;
+      }
+      if (link->is_node()) {
+        auto& below = static_cast<stop_node&>(*link);
+        below.lock_.lock();
+        if (enter(below)) {
+          node = &below;
+          link = below.children_.front();
+          continue;
+        }
+        below.lock_.unlock();
+      } else {
+        leaf(static_cast<stop_listener&>(*link));
+      }
+      link = node != nullptr ? node->children_.next(*link) : nullptr;
+    }
+  }
+
+ private:
+  // `state_` above the kind. A region counts its stopped forks from `one_alarm` up.
+  static constexpr std::uint32_t linked = 8, stopped = 16, raised_alarm = 32, one_alarm = 64;
+
+  void link_fork() noexcept;
+  [[nodiscard]] std::uint32_t stopped_bit() const noexcept;
+
+  light_lock lock_;
+  stop_node* parent_;
+  // Unset in a fork until it is linked.
+  union {
+    intrusive_list<stop_link> children_;
+  };
+  union {
+    stop_node* region_;  // A fork's.
+    job_state* job_;     // A region's.
+  };
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <concepts>
+#include <coroutine>
+#include <cstddef>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include <weft/coro/detail/awaiter.hpp>
+#include <weft/coro/detail/foreign_wait.hpp>
+#include <weft/coro/detail/frame_cache.hpp>
+#include <weft/coro/detail/join.hpp>
+#include <weft/coro/detail/result_slot.hpp>
+
+namespace weft::detail {
+
+struct promise_base : frame {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized form below is its match.
+  [[gnu::always_inline]] static void* operator new(std::size_t size) {
+    return free_frames.allocate(size);
+  }
+  [[gnu::always_inline]] static void operator delete(void* memory, std::size_t size) noexcept {
+    free_frames.release(memory, size);
+  }
+
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them.
+  std::suspend_always initial_suspend() noexcept { return {}; }
+  std::suspend_never final_suspend() noexcept { return {}; }  // F1.
+  // NOLINTEND(readability-convert-member-functions-to-static)
+  void unhandled_exception() noexcept;
+
+  /// Always by value: g++ 12 would copy an awaiter that arrives as a reference.
+  template <class A>
+  [[gnu::always_inline]] auto await_transform(A&& awaitable) {
+    static_assert(!marked_temporary<A>,
+                  "weft: g++ 12 frees the captures of a temporary lambda twice in a statement "
+                  "with co_await. Name the lambda first, or pass what it captures as arguments, "
+                  "or store the call's result in a variable and await that without std::move.");
+    if constexpr (std::derived_from<std::remove_cvref_t<awaiter_of<A>>, native_awaiter>) {
+      return std::forward<A>(awaitable).operator co_await();
+    } else {
+      return foreign_awaiter<A>(std::forward<A>(awaitable));
+    }
+  }
+};
+
+template <class T>
+struct returning : promise_base {
+  template <std::convertible_to<T> U = T>
+  void return_value(U&& value) {
+    static_assert(!std::is_reference_v<T> || std::is_lvalue_reference_v<U>,
+                  "weft: this task would return a reference to a temporary. Return by value.");
+    store_result<T>(static_cast<result_target<T>*>(result), std::forward<U>(value));
+  }
+};
+
+template <>
+struct returning<void> : promise_base {
+  void return_void() noexcept {}
+};
+
+/// The awaiter of one task.
+class call_join : public task_join, public native_awaiter {
+ public:
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> caller,
+                     std::source_location where = std::source_location::current()) noexcept {
+    return park(frame_of(caller), 1, where);
+  }
+
+ protected:
+  call_join() noexcept : task_join(role::call) {}
+  ~call_join() = default;
+
+  /// True if `child` has ended.
+  [[gnu::always_inline]] bool call(frame& child) noexcept {
+    child.parent = this;
+    if (stack_position() < this_thread.stack_limit) [[unlikely]] {
+      defer(child);
+      return false;
+    }
+    stop_node* const context = this_thread.node;
+    child.handle().resume();
+    if (!this_thread.suspended) return true;
+    this_thread.node = context;
+    return false;
+  }
+
+  void finish() {
+    if (failed_) [[unlikely]] {
+      rethrow();
+    }
+  }
+
+ private:
+  static void defer(frame& child) noexcept;
+};
+
+[[noreturn]] void throw_empty_task();
+
+}  // namespace weft::detail

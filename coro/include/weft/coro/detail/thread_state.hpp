@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <limits>
+
+#include <weft/coro/detail/scheduler.hpp>
+#include <weft/coro/detail/steal_deque.hpp>
+#include <weft/coro/detail/stop_tree.hpp>
+
+namespace weft::detail {
+
+struct frame;
+
+/// Where a work-stealing worker's forks go.
+struct fork_lane {
+  /// As `stack_limit`, it sends the next fork to a checkpoint.
+  static constexpr std::uintptr_t interrupt = std::numeric_limits<std::uintptr_t>::max();
+
+  steal_deque<frame> deque;
+  /// A copy of the thread's own, which the watchdog may replace with `interrupt`. Always relaxed:
+  /// it publishes nothing.
+  std::atomic<std::uintptr_t> stack_limit{0};
+  /// Above zero while a worker sleeps and none searches.
+  const std::atomic<std::int32_t>* wake_wanted = nullptr;
+};
+
+/// What the running task knows about its surroundings. Keeping it here, not in each frame, is what
+/// makes a fork cheap: a frame saves it only when it really suspends.
+struct thread_state {
+  scheduler* home = nullptr;
+  fork_lane* lane = nullptr;
+  stop_node* node = nullptr;
+  stop_node* region = nullptr;
+  /// Tasks run as nested calls only while the stack is above this address (rule 9).
+  std::uintptr_t stack_limit = 0;
+  /// A task to start once the stack has unwound.
+  frame* deferred = nullptr;
+  /// Forks and waits left until the next `scheduler::checkpoint`.
+  int fuel = 0;
+  /// Whether the task that just gave the thread back has suspended rather than ended.
+  bool suspended = false;
+
+  void enter(stop_node& context) noexcept {
+    context.link();
+    node = &context;
+    region = &context.region();
+  }
+};
+
+/// Never keep a reference to it across a `co_await`: the task may go on in another thread.
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local thread_state this_thread;
+
+[[gnu::always_inline]] inline std::uintptr_t stack_position() noexcept {
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+}
+
+/// Whether the running task was asked to stop.
+inline bool stop_requested() noexcept {
+  return this_thread.region->alarmed() && this_thread.node->stop_requested();
+}
+
+[[noreturn]] void throw_cancelled();
+
+inline void throw_if_stop_requested() {
+  if (stop_requested()) throw_cancelled();
+}
+
+/// Spends one unit of fuel. True if the running task should step aside (rule 7).
+inline bool turn_is_over() noexcept {
+  return --this_thread.fuel < 0 && this_thread.home->checkpoint();
+}
+
+}  // namespace weft::detail

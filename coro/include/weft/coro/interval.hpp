@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include <weft/coro/duration.hpp>
+#include <weft/coro/task.hpp>
+
+namespace weft {
+
+/// What a fixed-rate job or an `interval` does once it has fallen behind.
+enum class missed_tick : std::uint8_t {
+  delay,     ///< Run once at once, and restart the grid there.
+  skip,      ///< Drop the missed runs, and keep the grid.
+  catch_up,  ///< Make up every missed run back to back, as the JDK does.
+};
+
+namespace detail {
+
+/// The grid of a fixed rate.
+class tick_grid {
+ public:
+  /// Throws `std::invalid_argument` unless `period` is above zero.
+  tick_grid(any_duration period, missed_tick on_missed);
+
+  [[nodiscard]] std::chrono::nanoseconds period() const noexcept { return period_; }
+  /// Where the grid stands once the tick that was `due` has begun at `now`.
+  [[nodiscard]] time_point anchor(time_point due, time_point now) const noexcept;
+  /// The tick after `anchor`, for a run that ended at `now`.
+  [[nodiscard]] time_point next(time_point anchor, time_point now) const noexcept;
+
+ private:
+  std::chrono::nanoseconds period_;
+  missed_tick on_missed_;
+};
+
+}  // namespace detail
+
+/// A fixed rate without drift for a coroutine's own loop. One task at a time may use it.
+class interval {
+ public:
+  /// The first tick is one `period` from now; for an interval made outside any task, from the
+  /// first `tick()`. Throws `std::invalid_argument` unless `period` is above zero.
+  explicit interval(any_duration period, missed_tick on_missed = missed_tick::delay);
+
+  /// Waits for the next tick, and gives the time at which it was due.
+  ///
+  /// Resumes on: the caller's executor.
+  /// Cancellation: throws `cancelled_error`, and the tick is not used up.
+  task<time_point> tick();
+
+ private:
+  detail::tick_grid grid_;
+  time_point anchor_;
+  bool started_;
+};
+
+}  // namespace weft

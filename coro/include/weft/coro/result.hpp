@@ -1,0 +1,87 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <weft/coro/task.hpp>
+
+namespace weft {
+
+/// A value or the exception that came instead, from `as_result`.
+template <class T>
+class [[nodiscard]] result {
+  using stored = detail::stored_value<T>;
+
+ public:
+  explicit result(std::in_place_t /*tag*/, stored value) : value_(std::move(value)) {}
+  explicit result(std::exception_ptr error) noexcept : error_(std::move(error)) {}
+
+  [[nodiscard]] bool has_value() const noexcept { return value_.has_value(); }
+  explicit operator bool() const noexcept { return has_value(); }
+
+  /// The value; rethrows the exception if there is none.
+  std::add_lvalue_reference_t<T> value() & {
+    return static_cast<std::add_lvalue_reference_t<T>>(checked(*this));
+  }
+  std::add_lvalue_reference_t<const T> value() const& {
+    return static_cast<std::add_lvalue_reference_t<const T>>(checked(*this));
+  }
+  T value() && { return static_cast<T>(std::move(checked(*this))); }
+
+  /// The exception; null if there is a value.
+  [[nodiscard]] std::exception_ptr error() const noexcept { return error_; }
+
+ private:
+  template <class Self>
+  static auto& checked(Self& self) {
+    if (!self.value_.has_value()) std::rethrow_exception(self.error_);
+    return *self.value_;
+  }
+
+  std::optional<stored> value_;
+  std::exception_ptr error_;
+};
+
+namespace detail {
+
+/// Awaits `child` and puts its result, or `std::monostate`, into `value`.
+template <class T>
+task<> await_into(task<T> child, std::optional<stored_value<T>>& value) {
+  if constexpr (std::is_void_v<T>) {
+    co_await child;
+    value.emplace();
+  } else {
+    T given = co_await child;
+    value.emplace(std::forward<T>(given));
+  }
+}
+
+template <class T>
+task<result<T>> capture_result(task<T> child) {
+  std::optional<stored_value<T>> value;
+  try {
+    co_await await_into(std::move(child), value);
+  } catch (const cancelled_error&) {
+    throw;
+  } catch (...) {
+    co_return result<T>(std::current_exception());
+  }
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): await_into filled it.
+  co_return result<T>(std::in_place, std::move(*value));
+}
+
+}  // namespace detail
+
+/// Awaits `awaited` and gives its value or its exception as a `result`, so that a failure inside
+/// `when_all` does not cancel the siblings.
+///
+/// Resumes on: the caller's executor.
+/// Cancellation: `cancelled_error` is not captured; it is thrown.
+template <awaitable A>
+detail::wrapping<task<result<await_result_t<A>>>, A> as_result(A&& awaited) {
+  return detail::capture_result(detail::as_task(std::forward<A>(awaited)));
+}
+
+}  // namespace weft

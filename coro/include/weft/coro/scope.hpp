@@ -1,0 +1,147 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <coroutine>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <source_location>
+#include <type_traits>
+#include <utility>
+
+#include <weft/coro/detail/owned_call.hpp>
+#include <weft/coro/result.hpp>
+#include <weft/coro/task.hpp>
+
+namespace weft {
+
+class scope;
+
+namespace detail {
+
+/// The join and the region of one `with_scope`. The body holds one count until it parks.
+class scope_join : public group_join {
+  class awaiter : public native_awaiter, public std::suspend_always {
+   public:
+    explicit awaiter(scope_join& owner) noexcept : owner_(owner) {}
+
+    template <class Promise>
+    bool await_suspend(std::coroutine_handle<Promise> body,
+                       std::source_location where = std::source_location::current()) noexcept {
+      return owner_.park(frame_of(body), -1, where);
+    }
+
+   private:
+    scope_join& owner_;
+  };
+
+ public:
+  scope_join() noexcept;
+  ~scope_join();
+
+  void start(task<> child);
+  void cancel() noexcept;
+  /// Waits for the children.
+  awaiter operator co_await() noexcept { return awaiter(*this); }
+  /// Rethrows the first error, unless it only comes from `cancel` and there is a result to give.
+  void settle(bool has_result);
+
+ private:
+  scheduler& home_;
+  std::atomic<bool> cancelled_{false};
+};
+
+template <class Call>
+task<> run_owned(Call call) {
+  if constexpr (is_task<std::invoke_result_t<Call&>>) {
+    auto child = call();
+    static_cast<void>(co_await child);
+  } else {
+    static_cast<void>(call());
+  }
+}
+
+template <class Body>
+using scope_result = await_result_t<std::invoke_result_t<std::decay_t<Body>&, scope&>>;
+
+template <class Body>
+task<scope_result<Body>> run_scope(Body body);
+
+}  // namespace detail
+
+/// Starts children that all end before their `with_scope` does. A child is freed as it ends, so a
+/// scope can live for ever. Its members may be called from any thread while the body or a child
+/// runs.
+class scope {
+ public:
+  /// Starts `child` on the executor that the scope was opened on, and drops its result.
+  ///
+  /// It may borrow only what outlives `with_scope`: the body's locals die before the children do.
+  /// In a cancelled scope it still starts, and throws at its first wait or fork.
+  template <awaitable A>
+  void spawn(A&& child) {
+    static_assert(!std::is_lvalue_reference_v<A> || detail::is_task<A>,
+                  "weft: the scope must own what it runs. Pass it with std::move.");
+    if constexpr (std::is_void_v<await_result_t<A>>) {
+      join_.start(detail::as_task(std::forward<A>(child)));
+    } else {
+      join_.start(detail::discard_result(detail::as_task(std::forward<A>(child))));
+    }
+  }
+
+  /// The same for `fn(args...)`. The scope keeps copies of both until the task that `fn` returns
+  /// has ended, so a coroutine lambda may capture. `fn` may take a `std::stop_token` first.
+  template <class F, class... Args>
+    requires detail::job_callable<F, std::decay_t<Args>...>
+  void spawn(F&& fn, Args&&... args) {
+    join_.start(detail::run_owned(
+        detail::owned_call(std::in_place, std::forward<F>(fn), std::forward<Args>(args)...)));
+  }
+
+  /// Cancels the children and the body. `with_scope` then ends normally, unless the body was to
+  /// give a value and has not: then it throws `cancelled_error`.
+  void cancel() noexcept { join_.cancel(); }
+
+ private:
+  template <class Body>
+  friend task<detail::scope_result<Body>> detail::run_scope(Body body);
+
+  scope() noexcept {}  // NOLINT(modernize-use-equals-default): keeps it from being an aggregate.
+
+  detail::scope_join join_;
+};
+
+template <class Body>
+task<detail::scope_result<Body>> detail::run_scope(Body body) {
+  using value_type = scope_result<Body>;
+  throw_if_stop_requested();
+  std::optional<stored_value<value_type>> value;
+  scope children;
+  try {
+    auto running = await_into(as_task(std::invoke(body, children)), value);
+    co_await running;
+  } catch (...) {
+    children.join_.fail(std::current_exception());
+  }
+  co_await children.join_;
+  children.join_.settle(std::is_void_v<value_type> || value.has_value());
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): settle() throws if it is empty.
+  if constexpr (!std::is_void_v<value_type>) co_return static_cast<value_type>(std::move(*value));
+}
+
+/// Awaits `body(scope)` and then every child that was spawned in the scope. Gives the body's
+/// result.
+///
+/// The first exception, of the body or a child, cancels the rest and is rethrown once they have
+/// ended; further ones go to the executor's `on_error`.
+///
+/// Resumes on: the caller's executor.
+/// Cancellation: reaches the body and every child.
+template <class Body>
+  requires awaitable<std::invoke_result_t<std::decay_t<Body>&, scope&>>
+detail::given<task<detail::scope_result<Body>>, Body> with_scope(Body&& body) {
+  return detail::run_scope<std::decay_t<Body>>(std::forward<Body>(body));
+}
+
+}  // namespace weft

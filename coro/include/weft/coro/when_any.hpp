@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include <weft/coro/detail/region.hpp>
+#include <weft/coro/result.hpp>
+#include <weft/coro/task.hpp>
+#include <weft/coro/when_all.hpp>
+#include <weft/coro/yield.hpp>
+
+namespace weft {
+
+namespace detail {
+
+/// The region that the arms of one `when_any` run in.
+class race : public region {
+ public:
+  void arm_succeeded() noexcept;
+  void arm_failed(std::exception_ptr error) noexcept;
+  /// Whether an arm has thrown something other than a cancellation.
+  [[nodiscard]] bool has_failed() noexcept;
+  /// Rethrows the error if no arm succeeded. Otherwise reports it, since a result must not be lost.
+  void settle();
+
+ private:
+  std::exception_ptr error_;  // These three are guarded by lock().
+  bool failed_ = false;
+  bool succeeded_ = false;
+};
+
+template <class T>
+task<> run_arm(race& shared, task<T> arm, bool may_skip, std::optional<stored_value<T>>& value) {
+  // From the queue, arms take turns. As forks, a long computation would keep the next from
+  // starting.
+  co_await yield_point<yield_kind::unstoppable>();
+  if (may_skip && shared.has_failed()) co_return;
+  try {
+    co_await await_into(std::move(arm), value);
+    shared.arm_succeeded();
+  } catch (...) {
+    shared.arm_failed(std::current_exception());
+  }
+}
+
+/// `Skippable` is true for an arm that is a task. Any other may stand for work that is already
+/// under way, and must be awaited so that it is cancelled and joined.
+template <bool... Skippable, class... Ts, std::size_t... Is>
+task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequence<Is...> /*all*/,
+                                                              task<Ts>... arms) {
+  std::tuple<std::optional<stored_value<Ts>>...> values;
+  race shared;
+  auto all = when_all(run_arm(shared, std::move(arms), Skippable, std::get<Is>(values))...);
+  co_await all;
+  shared.settle();
+  co_return std::move(values);
+}
+
+}  // namespace detail
+
+/// Runs the awaitables side by side until one ends, then cancels the others and waits for them.
+///
+/// Gives one `std::optional` an arm (of `std::monostate` for void). Several may hold a value: an
+/// arm that succeeds before the cancellation reaches it keeps its result, so no message is lost. An
+/// arm's exception is rethrown if no arm has a value; otherwise it goes to `on_error`.
+///
+/// Resumes on: the caller's executor.
+/// Cancellation: reaches every arm, and is thrown unless one had succeeded.
+template <awaitable... As>
+  requires(sizeof...(As) > 0)
+detail::wrapping<task<std::tuple<std::optional<detail::stored_value<await_result_t<As>>>...>>,
+                 As...>
+when_any(As&&... awaitables) {
+  return detail::run_race<detail::is_task<As>...>(std::index_sequence_for<As...>(),
+                                                  detail::as_task(std::forward<As>(awaitables))...);
+}
+
+}  // namespace weft

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <coroutine>
+#include <cstdint>
+#include <source_location>
+
+#include <weft/coro/detail/awaiter.hpp>
+
+namespace weft {
+
+namespace detail {
+
+/// Sends the running task to the back of its executor's queue.
+void step_aside(frame& task, std::source_location where) noexcept;
+
+enum class yield_kind : std::uint8_t {
+  always,      ///< Steps aside, and is a cancellation point.
+  when_due,    ///< The same, but steps aside only when the task's turn is over.
+  unstoppable  ///< Steps aside, and never throws.
+};
+
+template <yield_kind Kind>
+struct [[nodiscard("weft: nothing happens until you co_await it")]] yield_point : native_awaiter {
+  yield_point operator co_await() const noexcept { return {}; }
+
+  [[nodiscard]] bool await_ready() const noexcept {
+    if constexpr (Kind == yield_kind::unstoppable) return false;
+    return stop_requested() || (Kind == yield_kind::when_due && !turn_is_over());
+  }
+
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> task,
+                     std::source_location where = std::source_location::current()) const noexcept {
+    step_aside(frame_of(task), where);
+  }
+
+  void await_resume() const {
+    if constexpr (Kind != yield_kind::unstoppable) throw_if_stop_requested();
+  }
+};
+
+}  // namespace detail
+
+/// Lets other ready work on this executor run first. Await it now and then in a long computation
+/// that neither forks nor waits.
+///
+/// Resumes on: the same executor.
+/// Cancellation: throws `cancelled_error`.
+inline detail::yield_point<detail::yield_kind::always> yield() noexcept { return {}; }
+
+}  // namespace weft

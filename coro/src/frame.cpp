@@ -1,0 +1,66 @@
+#include <stdexcept>
+#include <utility>
+
+#include <weft/coro/detail/frame.hpp>
+#include <weft/coro/detail/task_promise.hpp>
+#include <weft/coro/errors.hpp>
+#include <weft/coro/yield.hpp>
+
+namespace weft::detail {
+
+constinit thread_local thread_state this_thread;
+
+void frame::save(std::source_location where) noexcept {
+  home = this_thread.home;
+  node = this_thread.node;
+  site = where;
+  node->link();
+}
+
+void frame::post_home() noexcept {
+  run = &run_frame;
+  home->post(*this);
+}
+
+void frame::requeue() noexcept {
+  run = &run_frame;
+  home->requeue(*this);
+}
+
+void drive(frame& task) noexcept {
+  for (frame* next = &task; next != nullptr;) {
+    join* const parent = next->parent;
+    this_thread.enter(*next->node);
+    this_thread.suspended = false;
+    next->handle().resume();
+    next = this_thread.suspended ? std::exchange(this_thread.deferred, nullptr)
+                                 : parent->child_ended();
+  }
+  // The nodes may be gone by now.
+  this_thread.node = this_thread.region = nullptr;
+}
+
+void run_frame(work& item) noexcept { drive(static_cast<frame&>(item)); }
+
+void step_aside(frame& task, std::source_location where) noexcept {
+  task.save(where);
+  task.requeue();
+  this_thread.suspended = true;
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the language calls it.
+void promise_base::unhandled_exception() noexcept { parent->fail(std::current_exception()); }
+
+void call_join::defer(frame& child) noexcept {
+  child.node = this_thread.node;
+  this_thread.deferred = &child;
+}
+
+void throw_cancelled() { throw cancelled_error(); }
+
+void throw_empty_task() {
+  throw std::logic_error(
+      "weft: this task is empty. A task runs once; call the coroutine again for another.");
+}
+
+}  // namespace weft::detail

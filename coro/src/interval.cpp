@@ -1,0 +1,36 @@
+#include <stdexcept>
+
+#include <weft/coro/interval.hpp>
+#include <weft/coro/sleep.hpp>
+
+namespace weft {
+
+detail::tick_grid::tick_grid(any_duration period, missed_tick on_missed)
+    : period_(period.get()), on_missed_(on_missed) {
+  if (period_.count() <= 0) throw std::invalid_argument("weft: a period must be above zero");
+}
+
+time_point detail::tick_grid::anchor(time_point due, time_point now) const noexcept {
+  // Ordinary lateness leaves the grid alone, or it would drift.
+  return on_missed_ == missed_tick::delay && now >= after(due, period_) ? now : due;
+}
+
+time_point detail::tick_grid::next(time_point anchor, time_point now) const noexcept {
+  const time_point due = after(anchor, period_);
+  if (due >= now || on_missed_ == missed_tick::catch_up) return due;
+  if (on_missed_ == missed_tick::delay) return now;
+  return after(now, (period_ - (now - due) % period_) % period_);
+}
+
+interval::interval(any_duration period, missed_tick on_missed)
+    : grid_(period, on_missed), anchor_(now()), started_(detail::this_thread.home != nullptr) {}
+
+task<time_point> interval::tick() {
+  if (!std::exchange(started_, true)) anchor_ = now();
+  const time_point due = grid_.next(anchor_, now());
+  co_await sleep_until(due);
+  anchor_ = grid_.anchor(due, now());
+  co_return due;
+}
+
+}  // namespace weft

@@ -1,0 +1,22 @@
+#include <weft/coro/detail/futex.hpp>
+#include <weft/coro/detail/light_lock.hpp>
+
+namespace weft::detail {
+
+void light_lock::lock_contended() noexcept {
+  // Doubling pauses let the holder keep the cache line, and do several rounds in a row.
+  constexpr int longest_pause = 128;
+  for (int pauses = 1; pauses <= longest_pause; pauses *= 2) {
+    for (int i = 0; i < pauses; ++i) cpu_relax();
+    // Relaxed: only a hint for try_lock().
+    if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return;
+  }
+  // Acquire pairs with the release in unlock().
+  while (state_.exchange(contended, std::memory_order_acquire) != unlocked) {
+    futex_wait(state_, contended);
+  }
+}
+
+void light_lock::wake(const std::atomic<std::uint32_t>* state) noexcept { futex_wake_one(state); }
+
+}  // namespace weft::detail

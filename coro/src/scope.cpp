@@ -1,0 +1,41 @@
+#include <weft/coro/scope.hpp>
+
+namespace weft::detail {
+
+scope_join::scope_join() noexcept
+    : group_join(this_thread.region->job()), home_(*this_thread.home) {
+  counter_.add();
+  node_.attach(*this_thread.node);
+  this_thread.enter(node_);
+}
+
+scope_join::~scope_join() {
+  node_.detach();
+  this_thread.enter(*node_.parent());
+}
+
+void scope_join::start(task<> child) {
+  task_access::require_frame(child);
+  frame& started = task_access::release(child, nullptr);
+  started.parent = this;
+  started.home = &home_;
+  started.node = &node_;
+  counter_.add();
+  started.post_home();
+}
+
+void scope_join::cancel() noexcept {
+  cancelled_.store(true, std::memory_order_relaxed);  // The stop below publishes it.
+  node_.request_stop();
+}
+
+void scope_join::settle(bool has_result) {
+  const std::exception_ptr error = take_error();
+  if (!error) return;
+  // Relaxed: a task that ended because of cancel() has seen it, and we have joined that task.
+  const bool asked_for = cancelled_.load(std::memory_order_relaxed) && is_cancellation(error) &&
+                         !node_.parent()->stop_requested();
+  if (!asked_for || !has_result) std::rethrow_exception(error);
+}
+
+}  // namespace weft::detail

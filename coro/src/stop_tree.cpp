@@ -1,0 +1,174 @@
+#include <memory>
+#include <utility>
+
+#include <weft/coro/cancellation.hpp>
+#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/stop_tree.hpp>
+#include <weft/coro/detail/thread_state.hpp>
+
+namespace weft::detail {
+namespace {
+
+/// A node's `std::stop_source`, made on first use and kept first in its list.
+class token_bridge final : public stop_listener {
+ public:
+  token_bridge() : stop_listener(link_kind::token) {}
+
+  bool claim_stop() noexcept override {
+    owners_.fetch_add(1, std::memory_order_relaxed);  // The node's own count keeps it alive.
+    return true;
+  }
+
+  void deliver_stop(stop_batch& /*batch*/) noexcept override {
+    source.request_stop();
+    release();
+  }
+
+  void release() noexcept {
+    // acq_rel pairs with the other owner's release: its use is over before we delete.
+    if (owners_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  static token_bridge* in(const intrusive_list<stop_link>& children) noexcept {
+    stop_link* const first = children.front();
+    const bool found = first != nullptr && first->kind() == link_kind::token;
+    return found ? static_cast<token_bridge*>(first) : nullptr;
+  }
+
+  std::stop_source source;
+
+ private:
+  std::atomic<int> owners_{1};
+};
+
+}  // namespace
+
+void stop_batch::claim(stop_listener& listener) noexcept {
+  if (!listener.claim_stop()) return;
+  listener.next_claimed_ = nullptr;
+  (head_ == nullptr ? head_ : tail_->next_claimed_) = &listener;
+  tail_ = &listener;
+}
+
+void stop_batch::deliver() noexcept {
+  while (head_ != nullptr) std::exchange(head_, head_->next_claimed_)->deliver_stop(*this);
+}
+
+stop_node::stop_node(link_kind kind, job_state* job) noexcept
+    : stop_link(kind), parent_(nullptr), children_(), job_(job) {
+  // Relaxed: not shared yet.
+  state_.store(static_cast<std::uint32_t>(kind) | linked, std::memory_order_relaxed);
+}
+
+std::uint32_t stop_node::stopped_bit() const noexcept {
+  // Acquire pairs with request_stop(): a task that sees the stop sees what came before it.
+  return state_.load(std::memory_order_acquire) & stopped;
+}
+
+void stop_node::attach(stop_node& parent) noexcept {
+  parent.link();
+  const holding lock(parent.lock_);
+  parent_ = &parent;
+  parent.children_.push_back(*this);
+  if (kind() != link_kind::shield && parent.stopped_bit() != 0) {
+    state_.fetch_or(stopped, std::memory_order_release);  // Pairs with stopped_bit().
+  }
+}
+
+void stop_node::link_fork() noexcept {
+  // The recursion is bounded: unlinked forks are all nested calls on one native stack.
+  parent_->link();
+  const holding lock(parent_->lock_);
+  if (is_linked()) return;
+  std::construct_at(&children_);
+  region_ = &parent_->region();
+  parent_->children_.push_back(*this);
+  // Release pairs with is_linked().
+  state_.fetch_or(linked | parent_->stopped_bit(), std::memory_order_release);
+}
+
+void stop_node::detach() noexcept {
+  {
+    const holding lock(parent_->lock_);
+    parent_->children_.remove(*this);
+  }
+  drop_token();  // Its lock also waits for a request_stop() on this node to leave it.
+  // Relaxed: that lock orders the flag, and the count is only a hint (S4).
+  if ((state_.load(std::memory_order_relaxed) & raised_alarm) != 0) {
+    region_->state_.fetch_sub(one_alarm, std::memory_order_relaxed);
+  }
+}
+
+void stop_node::drop_token() noexcept {
+  const holding lock(lock_);
+  if (token_bridge* const bridge = token_bridge::in(children_)) {
+    children_.remove(*bridge);
+    bridge->release();
+  }
+}
+
+void stop_node::request_stop(stop_batch& batch) noexcept {
+  if (stopped_bit() != 0) return;
+  const auto enter = [this](stop_node& node) {
+    if (node.stopped_bit() != 0 || (node.kind() == link_kind::shield && &node != this))
+      return false;
+    const bool raise = &node == this && kind() == link_kind::fork;
+    // Release pairs with stopped_bit(). The count is relaxed: it is only a hint (S4).
+    node.state_.fetch_or(raise ? stopped | raised_alarm : stopped, std::memory_order_release);
+    if (raise) region_->state_.fetch_add(one_alarm, std::memory_order_relaxed);
+    return true;
+  };
+  walk(enter, [&](stop_listener& listener) { batch.claim(listener); }, [](stop_node&) {});
+}
+
+void stop_node::request_stop() noexcept {
+  stop_batch batch;
+  request_stop(batch);
+}
+
+bool stop_node::stop_requested() const noexcept {
+  const stop_node* node = this;
+  while (!node->is_linked()) node = node->parent_;  // S3.
+  return node->stopped_bit() != 0;
+}
+
+bool stop_node::add(stop_listener& listener) noexcept {
+  const holding lock(lock_);
+  children_.push_back(listener);
+  return stopped_bit() == 0;
+}
+
+void stop_node::remove(stop_listener& listener) noexcept {
+  const holding lock(lock_);
+  children_.remove(listener);
+}
+
+std::stop_token stop_node::token() {
+  link();
+  const holding lock(lock_);
+  token_bridge* bridge = token_bridge::in(children_);
+  if (bridge == nullptr) {
+    bridge = new token_bridge;
+    children_.push_front(*bridge);
+    // Safe under the lock, since nobody has registered a callback yet.
+    if (stopped_bit() != 0) bridge->source.request_stop();
+  }
+  return bridge->source.get_token();
+}
+
+region::region(link_kind kind) noexcept : stop_node(kind, this_thread.region->job()) {
+  attach(*this_thread.node);
+  this_thread.enter(*this);
+}
+
+region::~region() {
+  detach();
+  this_thread.enter(*parent());
+}
+
+}  // namespace weft::detail
+
+weft::detail::awaitable_token weft::current_stop_token() {
+  detail::stop_node* const node = detail::this_thread.node;
+  return detail::awaitable_token(node != nullptr ? node->token() : std::stop_token());
+}
