@@ -1,0 +1,45 @@
+# What all of weft's own targets have in common. Nothing here reaches a user's targets.
+
+include(GNUInstallDirs)
+
+option(WEFT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+function(weft_warnings target)
+  target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
+endfunction()
+
+# weft_layer(NAME INCLUDE_DIR SOURCE_DIR) makes the library weft::NAME.
+function(weft_layer name include_dir source_dir)
+  set(target weft_${name})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${source_dir}/*.cpp")
+  add_library(${target} ${sources})
+  add_library(weft::${name} ALIAS ${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${include_dir}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE "${source_dir}")
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  # Without this, position-independent code cannot inline one of its own functions into another.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  weft_warnings(${target})
+endfunction()
+
+# weft_program(NAME SOURCES... LINK LIBRARIES...) makes an example, a test or a benchmark.
+function(weft_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${arg_LINK})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  weft_warnings(${name})
+endfunction()
+
+# Adds every folder here that has a CMakeLists.txt, except those that are named.
+function(weft_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    if(NOT folder IN_LIST ARGN)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()

@@ -1,0 +1,128 @@
+#pragma once
+
+#include <atomic>
+#include <coroutine>
+#include <cstdint>
+#include <exception>
+#include <source_location>
+#include <utility>
+
+#include <weft/coro/detail/wait.hpp>
+#include <weft/coro/duration.hpp>
+
+namespace weft::detail {
+
+class future_watcher {
+ public:
+  virtual void future_ready() noexcept = 0;
+
+ protected:
+  ~future_watcher() = default;
+};
+
+/// How work ended. Only `error` carries an exception, so cancelling allocates and throws nothing.
+enum class outcome : std::uint8_t { value, error, cancelled, rejected, abandoned };
+
+/// What a `future` shares with its job or promise. It is counted, and born with one reference.
+class future_state {
+ public:
+  future_state(const future_state&) = delete;
+  future_state& operator=(const future_state&) = delete;
+
+  void retain() noexcept;
+  void release() noexcept;
+
+  /// Takes a reference for a new future, before the state is shared.
+  void open_future() noexcept;
+  /// Gives that reference up. An error that nobody took is reported (rule 6).
+  void close_future() noexcept;
+
+  [[nodiscard]] bool is_ready() const noexcept { return has(ready); }
+  [[nodiscard]] bool is_taken() const noexcept { return has(taken); }
+
+  /// Blocks the thread. `call` names the public function, for the errors of rule 12.
+  bool wait_for(any_duration timeout, const char* call);
+  /// False if it is ready already; otherwise `watcher` is told, once.
+  bool watch(future_watcher& watcher);
+  /// Of a ready state: its `result_slot`, or else its error is thrown. Works once.
+  void* take();
+
+  /// True if the work will now never start.
+  virtual bool cancel(stop_batch& stops) noexcept = 0;
+  /// The executor of a job. It may be gone, so this is only for comparing.
+  [[nodiscard]] virtual const scheduler* runs_on() const noexcept { return nullptr; }
+  /// Whether the caller is part of the work that would complete it.
+  [[nodiscard]] virtual bool is_callers_own() const noexcept { return false; }
+
+ protected:
+  // `status_`. Every change is acq_rel and every read acquire, each paired with the others: setting
+  // `ready` publishes the outcome, `watched` the watcher, and clearing `claimed` the job.
+  static constexpr std::uint32_t ready = 1, taken = 2, watched = 4, sleeper = 8, has_future = 16,
+                                 claimed = 32, cancel_requested = 64, admitted = 128, awaited = 256;
+
+  future_state() = default;
+  virtual ~future_state() = default;
+
+  [[nodiscard]] bool has(std::uint32_t bits) const noexcept {
+    return (status_.load(std::memory_order_acquire) & bits) != 0;
+  }
+  /// Gives the bits from before.
+  std::uint32_t set(std::uint32_t bits) noexcept {
+    return status_.fetch_or(bits, std::memory_order_acq_rel);
+  }
+  /// `set`, and wakes the threads in `block_until`.
+  std::uint32_t announce(std::uint32_t bits) noexcept;
+  bool block_until(std::uint32_t bits, time_point deadline) noexcept;
+
+  /// Makes it ready. The caller holds a reference.
+  void publish() noexcept;
+  /// Reports an error, unless it is a cancellation or somebody has seen it.
+  void report_if_unseen() noexcept;
+  virtual void report(std::exception_ptr error) noexcept;
+  [[nodiscard]] virtual void* result() noexcept = 0;
+
+  std::atomic<std::uint32_t> status_{0};
+  std::atomic<std::uint16_t> references_{1};
+  outcome outcome_ = outcome::value;
+  std::exception_ptr error_;
+
+ private:
+  future_watcher* watcher_ = nullptr;
+};
+
+/// The awaiter of a future, in a weft task or in another library's coroutine.
+class future_wait : public wait, private future_watcher, private work {
+ public:
+  [[nodiscard]] bool await_ready() const noexcept { return state_.is_ready(); }
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> waiting,
+                     std::source_location where = std::source_location::current()) {
+    if constexpr (std::derived_from<Promise, frame>) {
+      return wait::await_suspend(waiting, where);
+    } else {
+      foreign_ = waiting;
+      return state_.watch(*this);
+    }
+  }
+
+  [[nodiscard]] const char* waits_for() const noexcept final;
+
+ protected:
+  explicit future_wait(future_state& state) noexcept;
+  ~future_wait() { state_.release(); }
+
+  void* take();
+
+ private:
+  bool start() final;
+  void abort(stop_batch& stops) noexcept final;
+  void future_ready() noexcept final;
+
+  future_state& state_;
+  std::coroutine_handle<> foreign_;
+};
+
+[[noreturn]] void throw_empty_future();
+
+}  // namespace weft::detail

@@ -1,0 +1,136 @@
+#pragma once
+
+// The life of a job (rule 1).
+//
+//   J1. Whoever sets `claimed` decides its fate: a worker starts it; a canceller, a rejection or a
+//       shutdown drops it. Everybody else leaves it alone.
+//   J2. One reference, the runner's, travels with the job: from its `job_ticket` to a queue or a
+//       wheel, and on to the thread that runs it. A job that was claimed where it could not be
+//       removed stays behind as a husk, and whoever finds it lets that reference go.
+//   J3. While `executor_` is set the job has an entry in that executor's ledger, which keeps the
+//       executor from terminating.
+//   J4. It ends in this order: captures freed, counted, future ready, entry closed.
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include <weft/coro/detail/join.hpp>
+#include <weft/detail/future_state.hpp>
+#include <weft/job_options.hpp>
+
+namespace weft::detail {
+
+class executor_core;
+struct job_notes;
+
+class job_state : public future_state, public task_owner, public work, public stop_node {
+ public:
+  /// What the executor's counters take it for.
+  enum class stage : std::uint8_t { uncounted, queued, begun };
+  /// Where a `thread_pool` keeps it.
+  enum class place : std::uint8_t { elsewhere, queue, blocked };
+
+  [[nodiscard]] bool try_claim() noexcept { return (set(claimed) & claimed) == 0; }
+  /// Offers a claimed job again. False, and still claimed, if it was cancelled meanwhile.
+  [[nodiscard]] bool try_unclaim() noexcept;
+
+  // These need the claim.
+
+  /// Runs it on a thread of its executor, and takes over the runner's reference.
+  virtual void start() noexcept;
+  /// Ends it without running it. The runner's reference stays where it is.
+  void drop(outcome why) noexcept;
+  /// Runs it on the calling thread after it has left its executor, like `start`.
+  virtual void run_outside();
+  /// The last two steps of J4, and the release of the runner's reference.
+  void conclude() noexcept;
+
+  bool cancel(stop_batch& stops) noexcept final;
+  [[nodiscard]] const scheduler* runs_on() const noexcept final;
+  [[nodiscard]] bool is_callers_own() const noexcept final;
+
+  /// For a producer that is blocked under `rejection::wait`. False if the job was refused after
+  /// all.
+  bool block_until_admitted() noexcept;
+  void announce_admitted() noexcept { announce(admitted); }
+
+  /// Whether it can suspend, and so may need a thread later.
+  [[nodiscard]] virtual bool is_coroutine() const noexcept = 0;
+  /// Whether `run_outside` may have to wait.
+  [[nodiscard]] virtual bool blocks_its_caller() const noexcept { return is_coroutine(); }
+  /// False for a task on its way back to an executor that it is already inside (rule 2).
+  [[nodiscard]] virtual bool is_new_work() const noexcept { return true; }
+
+  // Relaxed: the claim orders them, except for the comparison in runs_on().
+  [[nodiscard]] executor_core* executor() const noexcept {
+    return executor_.load(std::memory_order_relaxed);
+  }
+  void set_executor(executor_core* core) noexcept {
+    executor_.store(core, std::memory_order_relaxed);
+  }
+
+  [[nodiscard]] std::string_view name() const noexcept;
+  [[nodiscard]] int priority() const noexcept;
+  /// Rarely needed data, made on first use.
+  job_notes& notes();
+  [[nodiscard]] job_notes* notes_if_any() const noexcept { return notes_; }
+
+  stage counted_as = stage::uncounted;
+  place kept_in = place::elsewhere;
+
+ protected:
+  explicit job_state(const job_options& options);
+  ~job_state() override;
+
+  /// Calls the user's callable. Gives the frame of the task that it returned, if any.
+  virtual frame* invoke() = 0;
+  virtual void release_captures() noexcept = 0;
+  /// Takes a claimed job out of where it waits. True gives the caller the runner's reference.
+  virtual bool withdraw(executor_core& core) noexcept;
+
+  void task_failed(std::exception_ptr error) noexcept override;
+  void task_ended() noexcept override;
+  /// The hooks and counters at the end of a run.
+  void end_run() noexcept;
+  void retire() noexcept;
+  void report(std::exception_ptr error) noexcept override;
+
+ private:
+  std::atomic<executor_core*> executor_{nullptr};
+  job_notes* notes_ = nullptr;
+};
+
+/// The `work::run` of a job that nobody has claimed yet.
+void run_job(work& item) noexcept;
+
+/// The job that `item` starts or belongs to, or null.
+const job_state* job_of(const work& item) noexcept;
+
+/// Owns the runner's reference of an unclaimed job (J2), and drops the job if nobody takes it.
+class job_ticket {
+ public:
+  job_ticket() noexcept = default;
+  explicit job_ticket(job_state& job, outcome if_dropped = outcome::rejected) noexcept
+      : job_(&job), if_dropped_(if_dropped) {}
+  job_ticket(job_ticket&& other) noexcept : job_(other.release()), if_dropped_(other.if_dropped_) {}
+  job_ticket& operator=(job_ticket&& other) noexcept;
+  ~job_ticket() {
+    if (job_ != nullptr) drop();
+  }
+
+  [[nodiscard]] job_state* get() const noexcept { return job_; }
+  job_state* operator->() const noexcept { return job_; }
+  job_state* release() noexcept { return std::exchange(job_, nullptr); }
+
+ private:
+  void drop() noexcept;
+
+  job_state* job_ = nullptr;
+  outcome if_dropped_ = outcome::rejected;
+};
+
+}  // namespace weft::detail

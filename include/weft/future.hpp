@@ -1,0 +1,143 @@
+#pragma once
+
+#include <concepts>
+#include <ranges>
+#include <utility>
+
+#include <weft/coro/detail/result_slot.hpp>
+#include <weft/coro/duration.hpp>
+#include <weft/coro/errors.hpp>
+#include <weft/detail/future_state.hpp>
+
+namespace weft {
+
+namespace detail {
+struct future_access;
+}
+
+/// The result of a job or a `promise`, to be taken once.
+///
+/// It becomes ready when the job has really ended and freed its captures. Dropping it lets the job
+/// run on, and an exception that nobody took goes to the executor's `on_error`.
+///
+/// The blocking members throw `std::logic_error` rather than block a work-stealing worker, or a
+/// thread that the job itself needs. `cancel` and `is_ready` may be called while another thread
+/// waits.
+template <class T = void>
+class future {
+  class awaiter final : public detail::future_wait {
+   public:
+    explicit awaiter(detail::future_state& state) noexcept : future_wait(state) {}
+    T await_resume() { return value_in(take()); }
+  };
+
+ public:
+  using value_type = T;
+
+  /// An empty future, to assign to. Waiting on it throws `std::logic_error`.
+  future() noexcept = default;
+  future(future&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  future& operator=(future&& other) noexcept {
+    future taken(std::move(other));
+    std::swap(state_, taken.state_);
+    return *this;
+  }
+  ~future() {
+    if (state_ != nullptr) state_->close_future();
+  }
+
+  /// False once the result has been taken, or the future moved from.
+  [[nodiscard]] bool valid() const noexcept { return state_ != nullptr && !state_->is_taken(); }
+  [[nodiscard]] bool is_ready() const noexcept { return state_ != nullptr && state_->is_ready(); }
+
+  /// Blocks until it is ready. Gives the result or throws the job's exception; `cancelled_error` or
+  /// `rejected_error` if the job never ran.
+  T get() { return get_for(std::chrono::nanoseconds::max()); }
+
+  /// Like `get`, but throws `timeout_error` after `timeout`. The job runs on, and the call can be
+  /// tried again.
+  T get_for(any_duration timeout) {
+    if (!state().wait_for(timeout, "future::get")) throw timeout_error();
+    return value_in(state_->take());
+  }
+
+  /// Blocks until it is ready, and leaves the result in it.
+  void wait() const { state().wait_for(std::chrono::nanoseconds::max(), "future::wait"); }
+
+  /// Like `wait`. False after `timeout`; with zero it only looks.
+  [[nodiscard]] bool wait_for(any_duration timeout) const {
+    return state().wait_for(timeout, "future::wait_for");
+  }
+
+  /// Removes a job that is queued or waits for its time, and gives true: the future is ready with
+  /// `cancelled_error`. Otherwise gives false; a running job is asked to stop, and its real outcome
+  /// stands.
+  bool cancel() noexcept {
+    detail::stop_batch stops;
+    return state_ != nullptr && state_->cancel(stops);
+  }
+
+  /// Like `get`, without holding a thread.
+  ///
+  /// Resumes on: the awaiting task's executor. Another library's coroutine resumes on the executor
+  /// or the thread that completed the future.
+  /// Cancellation: cancels the job, waits for it, and gives its real outcome.
+  awaiter operator co_await() { return awaiter(state()); }
+
+ private:
+  friend detail::future_access;
+
+  explicit future(detail::future_state& state) noexcept : state_(&state) {}
+
+  [[nodiscard]] detail::future_state& state() const {
+    if (state_ == nullptr) detail::throw_empty_future();
+    return *state_;
+  }
+
+  static T value_in(void* slot) { return static_cast<detail::result_slot<T>*>(slot)->take(); }
+
+  detail::future_state* state_ = nullptr;
+};
+
+namespace detail {
+
+struct future_access {
+  template <class T>
+  static future<T> open(future_state& state) noexcept {
+    state.open_future();
+    return future<T>(state);
+  }
+
+  template <class T>
+  static future_state& state_of(const future<T>& pending) {
+    return pending.state();
+  }
+};
+
+template <class Range>
+concept range_of_futures =
+    std::ranges::input_range<Range> &&
+    std::derived_from<std::ranges::range_value_t<Range>,
+                      future<typename std::ranges::range_value_t<Range>::value_type>>;
+
+}  // namespace detail
+
+/// Blocks until every future is ready, and leaves the results in them. In a task, use
+/// `co_await when_all(futures)`.
+template <detail::range_of_futures Range>
+void wait_all(const Range& futures) {
+  for (const auto& each : futures) each.wait();
+}
+
+/// Like `wait_all`. False if `timeout` passes first; the jobs run on.
+template <detail::range_of_futures Range>
+[[nodiscard]] bool wait_all_for(const Range& futures, any_duration timeout) {
+  const time_point deadline = detail::after(std::chrono::steady_clock::now(), timeout.get());
+  for (const auto& each : futures) {
+    const time_point now = std::chrono::steady_clock::now();
+    if (!each.wait_for(now < deadline ? deadline - now : time_point::duration())) return false;
+  }
+  return true;
+}
+
+}  // namespace weft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include <weft/cpus.hpp>
+#include <weft/executor.hpp>
+#include <weft/thread_factory.hpp>
+
+namespace weft {
+
+struct work_stealing_options {
+  int threads = available_cpus();
+  /// For threads, the log and the task dump. Empty gives `pool-N`.
+  std::string name{};
+  weft::thread_factory thread_factory{};
+  /// Empty logs the exception.
+  error_handler on_error{};
+  /// A task that holds a worker for this long without a fork or a wait is named in the log. Zero
+  /// turns that off.
+  any_duration stall_threshold = std::chrono::seconds(1);
+  /// Fills the histograms of `stats()`, for two readings of the clock a job.
+  bool record_timings = false;
+};
+
+/// A fixed number of workers for tasks that compute, fork and do asynchronous I/O. Blocking calls
+/// belong on a `thread_pool`.
+///
+/// Its queue is unbounded and it ignores priorities; new and woken tasks get their turn even
+/// during a long fork-join.
+class work_stealing_pool final : public executor {
+ public:
+  /// Starts the workers. Throws `std::invalid_argument` naming a bad option, and passes on the
+  /// error if a thread cannot be started.
+  explicit work_stealing_pool(work_stealing_options options = {});
+};
+
+}  // namespace weft

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include <weft/detail/poller.hpp>
+
+#include "core/park_state.hpp"
+#include "diagnostics/reporter.hpp"
+#include "timers/timer_queue.hpp"
+
+namespace weft::detail {
+
+/// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
+class driver final : public poller_host {
+ public:
+  driver(reporter& log, bool exclusive) noexcept : log_(log), exclusive_(exclusive) {}
+
+  [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
+
+  // The owner's side.
+
+  /// Expires timers and completes I/O, without blocking.
+  void poll(time_point now) noexcept;
+  /// Sleeps until the next timer, I/O or `unpark`, and then serves what is due.
+  void park() noexcept;
+  /// Sleeps until `deadline`, I/O or `unpark`, and leaves the timers alone.
+  void park_until(time_point deadline) noexcept;
+
+  // Any thread.
+
+  void unpark() noexcept override;
+  /// Like `poll`, for an owner that is stuck (rule 7).
+  void assist(time_point now) noexcept;
+  poller& ensure_poller(poller_factory make);
+  [[nodiscard]] std::int64_t io_in_flight() const noexcept;
+
+  [[nodiscard]] bool is_current_thread() const noexcept override;
+  [[nodiscard]] bool is_exclusive() const noexcept override { return exclusive_; }
+  void log_io_warning(std::string_view message) noexcept override;
+
+ private:
+  [[nodiscard]] poller* io() const noexcept {
+    return poller_.load(std::memory_order_acquire);  // Pairs with ensure_poller().
+  }
+
+  reporter& log_;
+  bool exclusive_;
+  park_state<> state_;
+  light_lock creation_lock_;
+  std::atomic<poller*> poller_{nullptr};
+  std::unique_ptr<poller> owned_poller_;
+  timer_queue timers_{*this};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <weft/coro/duration.hpp>
+
+namespace weft::detail {
+
+class reporter;
+
+/// The part of a job that most jobs do without.
+struct job_notes {
+  std::string name;
+  int priority = 0;
+  /// For the histograms: when it became ready, and later when it started.
+  time_point stamp;
+  /// Where its error goes if that is left unseen after the job has left its executor.
+  std::shared_ptr<reporter> errors;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,66 @@
+#include "core/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace weft::detail {
+
+using stage = job_state::stage;
+
+void ledger::shard::count_queued(job_state& job) noexcept {
+  job.counted_as = stage::queued;
+  bump(enqueued);
+}
+
+void ledger::shard::count_begun(job_state& job) noexcept {
+  const stage before = std::exchange(job.counted_as, stage::begun);
+  if (before == stage::uncounted) bump(enqueued);
+  if (before != stage::begun) bump(started);
+}
+
+void ledger::shard::count_completed(job_state& job) noexcept {
+  job.counted_as = stage::uncounted;
+  bump(completed);
+}
+
+void ledger::shard::uncount(job_state& job) noexcept {
+  const stage before = std::exchange(job.counted_as, stage::uncounted);
+  if (before == stage::queued) bump(withdrawn);
+  if (before == stage::begun) bump(abandoned);
+}
+
+std::int64_t ledger::sum(counter field) const noexcept {
+  std::int64_t total = 0;
+  for (const shard& each : shards_) total += (each.*field).load(std::memory_order_seq_cst);
+  return total;
+}
+
+bool ledger::all_entries_closed() const noexcept {
+  const std::int64_t closed = sum(&shard::closed);
+  return closed == sum(&shard::opened);
+}
+
+std::int64_t ledger::begun_count() const noexcept {
+  const std::int64_t ended = sum(&shard::completed) + sum(&shard::abandoned);
+  return sum(&shard::started) - ended;
+}
+
+void ledger::fill(executor_stats& stats, std::vector<const job_state*> running) const {
+  stats.completed_task_count = sum(&shard::completed);
+  stats.failed_count = sum(&shard::failed);
+  const std::int64_t abandoned = sum(&shard::abandoned);
+  const std::int64_t started = sum(&shard::started);
+  const std::int64_t withdrawn = sum(&shard::withdrawn);
+  stats.queued_count = sum(&shard::enqueued) - started - withdrawn;
+
+  // Several threads may run forks of one job.
+  std::erase(running, nullptr);
+  std::ranges::sort(running);
+  const std::int64_t distinct = std::unique(running.begin(), running.end()) - running.begin();
+  const std::int64_t begun = started - abandoned - stats.completed_task_count;
+  stats.active_count = std::min(distinct, begun);
+  stats.suspended_count = begun - stats.active_count;
+  stats.task_count = stats.queued_count + begun + stats.completed_task_count;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <weft/coro/detail/atomics.hpp>
+#include <weft/detail/job_state.hpp>
+#include <weft/stats.hpp>
+
+namespace weft::detail {
+
+/// An executor's record of its jobs, in shards, so that workers share no cache line through it.
+/// Shard 0 is for threads from outside. Every counter only grows, so a reader that takes the later
+/// stages first never finds a negative difference.
+class ledger {
+ public:
+  struct alignas(cache_line) shard {
+    /// Entries (J3). seq_cst, and so is the shutdown flag: a thread that opens or closes one either
+    /// sees that flag, or is seen by the thread that set it.
+    std::atomic<std::int64_t> opened{0}, closed{0};
+    /// Release, paired with the loads in `sum`, for the order described above.
+    std::atomic<std::int64_t> enqueued{0}, withdrawn{0}, started{0}, abandoned{0}, completed{0},
+        failed{0};
+    /// Above the jobs that this shard's threads have started.
+    stop_node root{link_kind::region, nullptr};
+
+    void open_entry() noexcept { opened.fetch_add(1, std::memory_order_seq_cst); }
+    void close_entry() noexcept { closed.fetch_add(1, std::memory_order_seq_cst); }
+
+    void count_queued(job_state& job) noexcept;
+    /// Does nothing for a job that has begun already.
+    void count_begun(job_state& job) noexcept;
+    void count_completed(job_state& job) noexcept;
+    void count_failure() noexcept { bump(failed); }
+    /// Takes back the counts of a job that leaves without completing.
+    void uncount(job_state& job) noexcept;
+
+   private:
+    static void bump(std::atomic<std::int64_t>& counter) noexcept {
+      counter.fetch_add(1, std::memory_order_release);
+    }
+  };
+
+  explicit ledger(unsigned worker_shards) : shards_(worker_shards + 1) {}
+
+  [[nodiscard]] std::span<shard> shards() noexcept { return shards_; }
+
+  [[nodiscard]] bool all_entries_closed() const noexcept;
+  /// Jobs that have begun and not ended.
+  [[nodiscard]] std::int64_t begun_count() const noexcept;
+  /// Sets the job counts. `running` holds the job of each busy thread, in any order.
+  void fill(executor_stats& stats, std::vector<const job_state*> running) const;
+
+ private:
+  using counter = std::atomic<std::int64_t> shard::*;
+  [[nodiscard]] std::int64_t sum(counter field) const noexcept;
+
+  std::vector<shard> shards_;
+};
+
+}  // namespace weft::detail

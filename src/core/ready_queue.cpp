@@ -1,0 +1,72 @@
+#include "core/ready_queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <weft/detail/job_state.hpp>
+
+namespace weft::detail {
+
+void ready_queue::push(work& item) noexcept {
+  const holding lock(lock_);
+  items_.push_back(item);
+  size_.fetch_add(1, std::memory_order_seq_cst);  // Pairs with empty().
+}
+
+void ready_queue::append(work_list& items, std::int64_t count) noexcept {
+  const holding lock(lock_);
+  while (work* const item = items.pop_front()) items_.push_back(*item);
+  size_.fetch_add(count, std::memory_order_seq_cst);  // Pairs with empty().
+}
+
+void ready_queue::shrink(std::int64_t count) noexcept {
+  // Relaxed: a reader that sees too much only looks in vain.
+  size_.store(size_.load(std::memory_order_relaxed) - count, std::memory_order_relaxed);
+}
+
+work* ready_queue::pop() noexcept {
+  if (empty()) return nullptr;
+  const holding lock(lock_);
+  work* const item = items_.pop_front();
+  if (item != nullptr) shrink(1);
+  return item;
+}
+
+work* ready_queue::pop_and_share(ready_queue& other, std::int64_t at_most) noexcept {
+  if (empty()) return nullptr;
+  work_list shared;
+  std::int64_t count = 0;
+  work* first = nullptr;
+  {
+    const holding lock(lock_);
+    first = items_.pop_front();
+    if (first == nullptr) return nullptr;
+    count = std::min((size_.load(std::memory_order_relaxed) - 1) / 2, at_most);  // Under the lock.
+    for (std::int64_t i = 0; i < count; ++i) shared.push_back(*items_.pop_front());
+    shrink(count + 1);
+  }
+  if (count > 0) other.append(shared, count);
+  return first;
+}
+
+void ready_queue::take_new_jobs(work_list& jobs) noexcept {
+  const holding lock(lock_);
+  shrink(move_new_jobs(items_, jobs));
+}
+
+bool is_new_job(const work& item) noexcept {
+  return item.run == &run_job && static_cast<const job_state&>(item).is_new_work();
+}
+
+std::int64_t move_new_jobs(work_list& items, work_list& jobs) noexcept {
+  std::int64_t moved = 0;
+  work_list all = std::exchange(items, {});
+  while (work* const item = all.pop_front()) {
+    const bool is_new = is_new_job(*item);
+    (is_new ? jobs : items).push_back(*item);
+    moved += is_new ? 1 : 0;
+  }
+  return moved;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace weft::detail {
+
+enum class severity : std::uint8_t { warning, error };
+
+/// Makes spdlog's registry now, so that it outlives an executor with static lifetime.
+void prepare_log();
+
+/// Writes `line` as it is to the logger that `set_logger` describes.
+void write_log(severity level, std::string_view line);
+
+}  // namespace weft::detail

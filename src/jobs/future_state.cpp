@@ -1,0 +1,164 @@
+#include <chrono>
+#include <future>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include <weft/coro/detail/futex.hpp>
+#include <weft/coro/detail/join.hpp>
+#include <weft/coro/errors.hpp>
+#include <weft/detail/future_state.hpp>
+
+#include "core/seat.hpp"
+#include "diagnostics/reporter.hpp"
+
+namespace weft::detail {
+namespace {
+
+void require_not_own(const future_state& state, const char* call) {
+  if (state.is_callers_own()) {
+    throw std::logic_error("weft: " + std::string(call) +
+                           " would wait for ever: the caller is part of that very job.");
+  }
+}
+
+wait_source source_of(const future_state& state) noexcept {
+  const scheduler* const runner = state.runs_on();
+  if (runner == nullptr) return wait_source::outside_event;
+  return runner == this_thread.home ? wait_source::inside : wait_source::outside_work;
+}
+
+}  // namespace
+
+void future_state::retain() noexcept {
+  references_.fetch_add(1, std::memory_order_relaxed);  // The caller holds one already.
+}
+
+void future_state::release() noexcept {
+  // Acquire and acq_rel pair with the other owners' releases: their use is over before we delete.
+  if (references_.load(std::memory_order_acquire) == 1 ||
+      references_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    delete this;
+  }
+}
+
+void future_state::open_future() noexcept {
+  // Relaxed: not shared yet.
+  references_.store(2, std::memory_order_relaxed);
+  status_.store(has_future, std::memory_order_relaxed);
+}
+
+void future_state::close_future() noexcept {
+  // Of this and publish(), the later one reports.
+  if (is_ready() || (status_.fetch_and(~has_future, std::memory_order_acq_rel) & ready) != 0) {
+    report_if_unseen();
+  }
+  release();
+}
+
+void future_state::publish() noexcept {
+  const std::uint32_t before = announce(ready);
+  if ((before & has_future) == 0) report_if_unseen();
+  if ((before & watched) != 0) watcher_->future_ready();
+}
+
+void future_state::report_if_unseen() noexcept {
+  if (outcome_ != outcome::error || (set(taken) & taken) != 0) return;
+  if (!is_cancellation(error_)) report(error_);
+}
+
+void future_state::report(std::exception_ptr error) noexcept {
+  reporter::for_orphans().report(std::move(error));
+}
+
+std::uint32_t future_state::announce(std::uint32_t bits) noexcept {
+  const std::uint32_t before = set(bits);
+  if ((before & sleeper) != 0) futex_wake_all(&status_);
+  return before;
+}
+
+bool future_state::block_until(std::uint32_t bits, time_point deadline) noexcept {
+  for (;;) {
+    const std::uint32_t status = set(sleeper) | sleeper;
+    if ((status & bits) != 0) return true;
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    futex_wait(status_, status, deadline);
+  }
+}
+
+bool future_state::wait_for(any_duration timeout, const char* call) {
+  if (is_ready()) return true;
+  if (timeout.get().count() <= 0) return false;
+  require_not_own(*this, call);
+  require_may_block(call, runs_on());
+  return block_until(ready, after(std::chrono::steady_clock::now(), timeout.get()));
+}
+
+bool future_state::watch(future_watcher& watcher) {
+  if ((set(awaited) & awaited) != 0) {
+    throw std::logic_error(
+        "weft: this future is awaited already. It has one result, for one task.");
+  }
+  watcher_ = &watcher;
+  return (set(watched) & ready) == 0;
+}
+
+void* future_state::take() {
+  if ((set(taken) & taken) != 0) {
+    throw std::logic_error("weft: the result of this future was taken already.");
+  }
+  switch (outcome_) {
+    case outcome::value:
+      break;
+    case outcome::error:
+      // Moved out, so that the exception dies with its handler and not on the job's thread.
+      std::rethrow_exception(std::exchange(error_, nullptr));
+    case outcome::cancelled:
+      throw cancelled_error();
+    case outcome::rejected:
+      throw rejected_error(
+          "weft: the job was dropped before it ran: its pool was full or shut down");
+    case outcome::abandoned:
+      throw std::future_error(std::future_errc::broken_promise);
+  }
+  return result();
+}
+
+future_wait::future_wait(future_state& state) noexcept
+    : wait(source_of(state), if_stopped::start_and_abort), work{}, state_(state) {
+  state_.retain();
+}
+
+const char* future_wait::waits_for() const noexcept {
+  return state_.runs_on() != nullptr ? "job" : "promise";
+}
+
+bool future_wait::start() {
+  require_not_own(state_, "co_await");
+  return state_.watch(*this);
+}
+
+void future_wait::abort(stop_batch& stops) noexcept { state_.cancel(stops); }
+
+void future_wait::future_ready() noexcept {
+  if (!foreign_) {
+    complete();
+  } else if (this_thread.home == nullptr) {
+    foreign_.resume();
+  } else {
+    // Not from inside the task or the worker's bookkeeping that completed the future.
+    run = [](work& self) noexcept { static_cast<future_wait&>(self).foreign_.resume(); };
+    this_thread.home->post(*this);
+  }
+}
+
+void* future_wait::take() {
+  finish();
+  return state_.take();
+}
+
+void throw_empty_future() {
+  throw std::logic_error("weft: this future is empty: it was moved from, or never given a job.");
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,206 @@
+#include <utility>
+
+#include <weft/detail/job_state.hpp>
+#include <weft/sync_wait.hpp>
+
+#include "core/executor_core.hpp"
+#include "core/job_notes.hpp"
+
+namespace weft::detail {
+
+job_state::job_state(const job_options& options) : work{}, stop_node(link_kind::job, this) {
+  if (options.name.empty() && options.priority == 0) return;
+  notes_ = new job_notes{
+      .name = std::string(options.name), .priority = options.priority, .stamp = {}, .errors = {}};
+}
+
+job_state::~job_state() { delete notes_; }
+
+job_notes& job_state::notes() {
+  if (notes_ == nullptr) notes_ = new job_notes;
+  return *notes_;
+}
+
+std::string_view job_state::name() const noexcept {
+  return notes_ != nullptr ? std::string_view(notes_->name) : std::string_view();
+}
+
+int job_state::priority() const noexcept { return notes_ != nullptr ? notes_->priority : 0; }
+
+const scheduler* job_state::runs_on() const noexcept { return executor(); }
+
+bool job_state::is_callers_own() const noexcept {
+  return this_thread.region != nullptr && this_thread.region->job() == this;
+}
+
+bool job_state::try_unclaim() noexcept {
+  std::uint32_t status = status_.load(std::memory_order_acquire);
+  while ((status & cancel_requested) == 0) {
+    if (status_.compare_exchange_weak(status, status & ~claimed, std::memory_order_acq_rel)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool job_state::block_until_admitted() noexcept {
+  block_until(admitted | ready, time_point::max());
+  return has(admitted);
+}
+
+void job_state::start() noexcept {
+  executor_core& core = *executor();
+  attach(core.own_shard().root);
+  this_thread.enter(*this);
+  core.before_run(*this);
+  frame* body = nullptr;
+  try {
+    body = invoke();
+  } catch (...) {
+    task_failed(std::current_exception());
+  }
+  if (body == nullptr) {
+    task_ended();
+    return;
+  }
+  body->parent = this;
+  body->node = this;
+  drive(*body);
+}
+
+void job_state::task_failed(std::exception_ptr error) noexcept {
+  outcome_ = outcome::error;
+  error_ = std::move(error);
+}
+
+void job_state::task_ended() noexcept {
+  end_run();
+  retire();
+}
+
+void job_state::end_run() noexcept {
+  this_thread.enter(*this);
+  executor()->after_run(*this, error_);
+  this_thread.node = this_thread.region = nullptr;
+  detach();
+}
+
+void job_state::retire() noexcept {
+  executor_core& core = *executor();
+  release_captures();
+  if (outcome_ == outcome::error) {
+    core.leave_address(*this);
+    // Here if possible: a thread_pool concludes a job after it has marked the thread idle.
+    if (!has(has_future)) report_if_unseen();
+  }
+  core.retire(*this);
+}
+
+void job_state::conclude() noexcept {
+  executor_core& core = *executor();
+  publish();
+  release();
+  core.close_entry();
+}
+
+void job_state::drop(outcome why) noexcept {
+  release_captures();
+  outcome_ = why;
+  executor_core* const core = executor();
+  if (core == nullptr) {
+    publish();
+    return;
+  }
+  const executor_core::pin alive(*core);
+  core->own_shard().uncount(*this);
+  publish();
+  core->close_entry();
+}
+
+bool job_state::withdraw(executor_core& core) noexcept { return core.withdraw(*this); }
+
+bool job_state::cancel(stop_batch& stops) noexcept {
+  const std::uint32_t before = set(claimed | cancel_requested);
+  if ((before & claimed) != 0) {
+    if ((before & ready) == 0) request_stop(stops);
+    return false;
+  }
+  // drop() needs a reference: a thread that it wakes may destroy the future.
+  if (executor() == nullptr || !withdraw(*executor())) retain();
+  drop(outcome::cancelled);
+  release();
+  return true;
+}
+
+void job_state::run_outside() {
+  if (is_coroutine()) {
+    if (try_unclaim()) {
+      run_on_this_thread(job_ticket(*this), "calling a coroutine job");
+    } else {
+      drop(outcome::cancelled);
+      release();
+    }
+    return;
+  }
+  stop_node* const node = this_thread.node;
+  stop_node* const region = this_thread.region;
+  this_thread.enter(*this);
+  try {
+    invoke();
+  } catch (...) {
+    task_failed(std::current_exception());
+  }
+  this_thread.node = node;
+  this_thread.region = region;
+  drop_token();
+  release_captures();
+
+  const bool nobody_else_sees = outcome_ == outcome::error && !has(has_future);
+  const std::exception_ptr error = nobody_else_sees ? error_ : nullptr;
+  if (error) set(taken);
+  publish();
+  release();
+  if (error) std::rethrow_exception(error);
+}
+
+void job_state::report(std::exception_ptr error) noexcept {
+  if (notes_ == nullptr || notes_->errors == nullptr) {
+    future_state::report(std::move(error));
+    return;
+  }
+  notes_->errors->report(std::move(error), name());
+}
+
+void run_job(work& item) noexcept {
+  auto& job = static_cast<job_state&>(item);
+  if (!job.try_claim()) {
+    job.release();  // A husk (J2).
+    return;
+  }
+  job.executor()->own_shard().count_begun(job);
+  job.start();
+}
+
+const job_state* job_of(const work& item) noexcept {
+  if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
+  return item.run == &run_job ? &static_cast<const job_state&>(item) : nullptr;
+}
+
+job_ticket& job_ticket::operator=(job_ticket&& other) noexcept {
+  job_ticket taken(std::move(other));
+  std::swap(job_, taken.job_);
+  std::swap(if_dropped_, taken.if_dropped_);
+  return *this;
+}
+
+void job_ticket::drop() noexcept {
+  if (job_->try_claim()) job_->drop(if_dropped_);
+  job_->release();
+}
+
+}  // namespace weft::detail
+
+std::string_view weft::current_job_name() noexcept {
+  detail::stop_node* const region = detail::this_thread.region;
+  return region != nullptr ? region->job()->name() : std::string_view();
+}

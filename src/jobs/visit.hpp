@@ -1,0 +1,61 @@
+#pragma once
+
+#include <weft/detail/hop.hpp>
+#include <weft/detail/job_state.hpp>
+
+namespace weft::detail {
+
+/// The job that a task counts as after `co_await pool.schedule()`.
+///
+/// It steps in as the parent of the task's frame, and so learns when the task ends. Then it travels
+/// back to the *origin*, the executor of the task's awaiter, and passes the news on there (rule 3).
+/// If the task moves on first, the next visit takes its place. Its stop node hangs in the task's
+/// own tree, and a relay brings it the stops of the executor that it is on.
+class visit final : public job_state, private future_watcher {
+ public:
+  /// Passes on the stop requests of an executor's root.
+  class relay final : public stop_listener {
+   public:
+    explicit relay(visit& owner) noexcept : stop_listener(link_kind::relay), owner(owner) {}
+    bool claim_stop() noexcept override;
+    void deliver_stop(stop_batch& batch) noexcept override;
+
+    visit& owner;
+  };
+
+  /// For the suspending task of `hop`. It has two references: the runner's and the hop's.
+  visit(hop_wait& hop, executor_core& target);
+
+  void start() noexcept override;
+  void run_outside() override;
+  [[nodiscard]] bool is_coroutine() const noexcept override { return true; }
+  [[nodiscard]] bool blocks_its_caller() const noexcept override { return false; }
+  [[nodiscard]] bool is_new_work() const noexcept override { return !returning_; }
+  [[nodiscard]] join* stands_for() noexcept override { return outer_; }
+
+  /// Tells the origin that this visit no longer keeps its task away.
+  void come_home() noexcept;
+
+ private:
+  frame* invoke() override { return nullptr; }
+  void release_captures() noexcept override {}
+  void* result() noexcept override { return nullptr; }
+
+  void task_failed(std::exception_ptr error) noexcept override;
+  void task_ended() noexcept override;
+  void future_ready() noexcept override;
+  void end() noexcept;
+
+  hop_wait* hop_;  // Null once the task has arrived.
+  visit* previous_;
+  join* outer_;
+  stop_node* context_;
+  scheduler* origin_;
+  stop_node* root_ = nullptr;
+  relay relay_{*this};
+  bool away_;
+  bool returning_;
+  bool returns_to_origin_ = false;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+#include <memory>
+#include <utility>
+
+#include <weft/sync_wait.hpp>
+
+#include "core/registry.hpp"
+#include "loop/loop_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+class sync_wait_core final : public loop_core {
+ public:
+  sync_wait_core() : loop_core({.name = "sync_wait"}, true) { registry::add(*this); }
+  sync_wait_core(const sync_wait_core&) = delete;
+  sync_wait_core& operator=(const sync_wait_core&) = delete;
+  ~sync_wait_core() override { stop_and_join(); }
+
+  void run(job_ticket job) {
+    admit(std::move(job), submitter::thread);
+    shutdown();
+    join();
+  }
+
+ private:
+  void join() noexcept override {
+    if (is_terminated() && !has_ready()) return;
+    const seat own = sit();
+    for (;;) {
+      if (run_one()) continue;
+      if (is_terminated()) return;
+      driver_.park();
+    }
+  }
+};
+
+}  // namespace
+
+void run_on_this_thread(job_ticket job, const char* call) {
+  require_may_block(call, nullptr);
+  // On the heap: its wheel is too large for a small stack.
+  std::make_unique<sync_wait_core>()->run(std::move(job));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/coro/detail/checks.hpp>
+#include <weft/test_executor.hpp>
+
+#include "core/registry.hpp"
+#include "diagnostics/task_snapshot.hpp"
+#include "loop/loop_core.hpp"
+
+namespace weft {
+namespace detail {
+namespace {
+
+using std::chrono::nanoseconds;
+using std::chrono::steady_clock;
+
+/// The least real time that work elsewhere gets before a virtual deadline may pass.
+constexpr nanoseconds least_patience = std::chrono::seconds(1);
+
+class test_core final : public loop_core {
+ public:
+  explicit test_core(test_executor_options options)
+      : loop_core({.name = std::move(options.name), .on_error = std::move(options.on_error)},
+                  false) {
+    if (options.seed.has_value()) shuffle_.emplace(*options.seed);
+    registry::add(*this, true);
+  }
+
+  // Relaxed: one thread moves the clock, and nothing is published through it.
+  [[nodiscard]] time_point now() const noexcept override {
+    return now_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] time_point coarse_now() const noexcept override { return now(); }
+  void set_clock(time_point time) noexcept {
+    now_.store(std::max(time, now()), std::memory_order_relaxed);
+  }
+
+  void count_wait(wait_source source, int change) noexcept override {
+    // Relaxed: a count only falls to zero on our thread, or before a post that wakes it.
+    waits_[static_cast<std::size_t>(source)].fetch_add(change, std::memory_order_relaxed);
+  }
+
+  void require_not_running(const char* call) const {
+    if (is_thread_of(this)) {
+      throw std::logic_error("weft: " + std::string(call) +
+                             " was called from a task of that test_executor. Use co_await there.");
+    }
+    require_may_block(call, nullptr);
+  }
+
+  void advance_to(time_point target) {
+    const seat own = sit();
+    for (;;) {
+      while (run_one()) {
+      }
+      const time_point next = driver_.timers().next_deadline();
+      if (next > target || next == time_point::max()) break;
+      set_clock(next);
+    }
+    set_clock(target);
+  }
+
+  /// Runs until `done()`. False on a deadlock, or when the clock reaches `limit`.
+  template <class Done>
+  bool run_until(Done done, time_point limit = time_point::max()) {
+    const seat own = sit();
+    while (!done()) {
+      if (run_one() || done()) continue;
+      const time_point next = std::min(driver_.timers().next_deadline(), limit);
+      if (next == time_point::max()) {
+        if (!awaits(wait_source::outside_work) && !awaits(wait_source::outside_event)) return false;
+        driver_.park_until(time_point::max());
+      } else if (next <= now() || !wait_for_outside_work(next - now())) {
+        if (now() >= limit) return false;
+        set_clock(next);
+      }
+    }
+    return true;
+  }
+
+  bool await_termination(any_duration timeout) override {
+    if (is_terminated()) return true;
+    require_not_running("await_termination");
+    return run_until([this] { return is_terminated(); }, detail::after(now(), timeout.get()));
+  }
+
+ private:
+  [[nodiscard]] bool awaits(wait_source source) const noexcept {
+    return waits_[static_cast<std::size_t>(source)].load(std::memory_order_relaxed) > 0;
+  }
+
+  /// True if something became ready before our patience ran out.
+  bool wait_for_outside_work(nanoseconds patience) {
+    const time_point give_up =
+        detail::after(steady_clock::now(), std::max(patience, least_patience));
+    while (awaits(wait_source::outside_work) && !has_ready() && steady_clock::now() < give_up) {
+      driver_.park_until(give_up);
+    }
+    return has_ready();
+  }
+
+  work* pick() override {
+    if (!shuffle_.has_value()) return loop_core::pick();
+    const holding lock(shuffled_lock_);
+    for (;;) {
+      if (shuffled_.size() == shuffled_.capacity()) shuffled_.reserve((2 * shuffled_.size()) + 1);
+      work* const item = loop_core::pick();
+      if (item == nullptr) break;
+      shuffled_.push_back(item);
+    }
+    if (shuffled_.empty()) return nullptr;
+    // No distribution: those differ between standard libraries, and a seed should not.
+    std::swap(shuffled_[(*shuffle_)() % shuffled_.size()], shuffled_.back());
+    work* const item = shuffled_.back();
+    shuffled_.pop_back();
+    return item;
+  }
+
+  [[nodiscard]] bool has_ready() const noexcept override {
+    const holding lock(shuffled_lock_);
+    return loop_core::has_ready() || !shuffled_.empty();
+  }
+
+  void take_unstarted(work_list& jobs) noexcept override {
+    const holding lock(shuffled_lock_);
+    std::erase_if(shuffled_, [&](work* item) {
+      if (is_new_job(*item)) jobs.push_back(*item);
+      return is_new_job(*item);
+    });
+    loop_core::take_unstarted(jobs);
+  }
+
+  void join() noexcept override {
+    if (!run_until([this] { return is_terminated() && !has_ready(); })) {
+      die("a test_executor was destroyed with shielded tasks that nothing can wake:\n" +
+          dump_tasks_of(*this));
+    }
+  }
+
+  std::atomic<time_point> now_{steady_clock::now()};
+  std::array<std::atomic<int>, 3> waits_{};
+  std::optional<std::mt19937_64> shuffle_;
+  mutable light_lock shuffled_lock_;  // shutdown_now() may come from another thread.
+  std::vector<work*> shuffled_;
+};
+
+test_core& as_test(executor_core& core) { return static_cast<test_core&>(core); }
+
+time_point later_by(const executor& clock, any_duration amount) {
+  not_negative(amount.get().count(), "the nanoseconds to move the clock by");
+  return after(clock.now(), amount.get());
+}
+
+}  // namespace
+}  // namespace detail
+
+test_executor::test_executor(test_executor_options options)
+    : executor(std::make_unique<detail::test_core>(std::move(options))) {}
+
+void test_executor::require_not_running(const char* call) const {
+  detail::as_test(core()).require_not_running(call);
+}
+
+void test_executor::run_until_idle() {
+  require_not_running("run_until_idle");
+  detail::as_test(core()).advance_to(now());
+}
+
+void test_executor::advance(any_duration amount) {
+  require_not_running("advance");
+  detail::as_test(core()).advance_to(detail::later_by(*this, amount));
+}
+
+void test_executor::jump(any_duration amount) {
+  const time_point target = detail::later_by(*this, amount);
+  const bool in_task = detail::is_thread_of(&core());
+  if (!in_task) run_until_idle();
+  detail::as_test(core()).set_clock(target);
+  if (!in_task) run_until_idle();
+}
+
+void test_executor::run_until_ready(detail::future_state& awaited) {
+  auto& self = detail::as_test(core());
+  const auto is_ready = [&] { return awaited.is_ready(); };
+  if (self.run_until(is_ready)) return;
+  const std::string tasks = detail::dump_tasks_of(self);
+  {
+    detail::stop_batch stops;
+    awaited.cancel(stops);
+  }
+  self.run_until(is_ready);  // Its locals must go before the caller's do.
+  throw deadlock_error("weft: deadlock: no task is ready and no timer is pending.\n" + tasks);
+}
+
+}  // namespace weft

@@ -1,0 +1,96 @@
+#include "platform/cgroup.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <fstream>
+#include <iterator>
+#include <limits>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::int64_t no_limit = std::numeric_limits<std::int64_t>::max();
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+std::string first_line(const fs::path& file) {
+  std::string line;
+  std::getline(std::ifstream(file), line);
+  return line;
+}
+
+bool lists_cpu(const std::string& controllers) {
+  return std::ranges::count(split(controllers, ','), "cpu") > 0;
+}
+
+/// The CPUs that "QUOTA PERIOD" allows. "max", -1 and junk set no limit.
+std::int64_t limit_in(const std::string& text) {
+  std::istringstream stream(text);
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  std::string rest;
+  if (!(stream >> quota >> period) || stream >> rest || quota <= 0 || period <= 0) return no_limit;
+  return ((quota - 1) / period) + 1;
+}
+
+std::int64_t limit_of(const fs::path& group, bool unified) {
+  if (unified) return limit_in(first_line(group / "cpu.max"));
+  return limit_in(first_line(group / "cpu.cfs_quota_us") + " " +
+                  first_line(group / "cpu.cfs_period_us"));
+}
+
+/// The process's group in the unified hierarchy, or in the one with the cpu controller.
+fs::path own_group(const fs::path& root, bool unified) {
+  std::ifstream groups(root / "proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    const std::vector<std::string> fields = split(line, ':');  // ID:CONTROLLERS:PATH
+    if (fields.size() >= 3 && (unified ? fields[1].empty() : lists_cpu(fields[1]))) {
+      return line.substr(fields[0].size() + fields[1].size() + 2);
+    }
+  }
+  return "/";
+}
+
+/// The tightest limit from the top of a mount down to the process's group.
+std::int64_t limit_below(fs::path folder, const fs::path& group, bool unified) {
+  std::int64_t limit = limit_of(folder, unified);
+  for (const fs::path& part : group) {
+    if (part == "..") break;  // The group is outside this mount.
+    folder /= part;
+    limit = std::min(limit, limit_of(folder, unified));
+  }
+  return limit;
+}
+
+}  // namespace
+
+int cpus_within_quota(int affinity, const fs::path& root) {
+  std::int64_t limit = affinity;
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    // ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS
+    const std::size_t dash = line.find(" - cgroup");
+    if (dash == std::string::npos) continue;
+    const std::vector<std::string> mount = split(line.substr(0, dash), ' ');
+    const std::vector<std::string> system = split(line.substr(dash + 3), ' ');
+    if (mount.size() < 5 || system.size() < 3) continue;
+    const bool unified = system[0] == "cgroup2";
+    if (!unified && !lists_cpu(system[2])) continue;
+    limit = std::min(limit,
+                     limit_below(root / fs::path(mount[4]).relative_path(),
+                                 own_group(root, unified).lexically_relative(mount[3]), unified));
+  }
+  return static_cast<int>(std::max<std::int64_t>(limit, 1));
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,57 @@
+#include "thread_pool/job_queue.hpp"
+
+#include <stdexcept>
+
+#include <weft/coro/detail/checks.hpp>
+
+namespace weft {
+
+queue_spec::queue_spec(order kind, std::int64_t capacity) : kind_(kind), capacity_(capacity) {
+  if (kind != order::hand_off) {
+    detail::above_zero(capacity, "queue capacity");
+  } else if (capacity != 0) {
+    throw std::invalid_argument("weft: a synchronous queue has no queue capacity to set");
+  }
+}
+
+queue_spec queue::array(std::int64_t capacity) { return {queue_spec::order::fifo, capacity}; }
+queue_spec queue::linked(std::int64_t capacity) { return {queue_spec::order::fifo, capacity}; }
+queue_spec queue::synchronous() { return {queue_spec::order::hand_off, 0}; }
+queue_spec queue::priority(std::int64_t capacity) {
+  return {queue_spec::order::priority, capacity};
+}
+
+namespace detail {
+
+int job_queue::rank_of(const job_state& job) const noexcept {
+  return spec_.kind() == queue_spec::order::priority ? job.priority() : 0;
+}
+
+void job_queue::push(job_state& job) {
+  const int rank = rank_of(job);
+  (rank == 0 ? ordinary_ : ranked_[rank]).push_back(job);
+  job.kept_in = job_state::place::queue;
+  ++size_;
+}
+
+void job_queue::remove(job_state& job) noexcept {
+  if (const int rank = rank_of(job); rank == 0) {
+    ordinary_.remove(job);
+  } else {
+    const auto equals = ranked_.find(rank);
+    equals->second.remove(job);
+    if (equals->second.empty()) ranked_.erase(equals);
+  }
+  job.kept_in = job_state::place::elsewhere;
+  --size_;
+}
+
+job_state* job_queue::front() const noexcept {
+  if (ranked_.empty() || (ranked_.begin()->first < 0 && !ordinary_.empty())) {
+    return ordinary_.front();
+  }
+  return ranked_.begin()->second.front();
+}
+
+}  // namespace detail
+}  // namespace weft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+
+#include <weft/detail/job_state.hpp>
+#include <weft/queue.hpp>
+
+namespace weft::detail {
+
+/// A job joins the stop tree only when it starts, so until then lists may use that hook.
+using job_list = intrusive_list<job_state, stop_link>;
+
+/// The queue of a `thread_pool`, of any kind. For one thread at a time.
+class job_queue {
+ public:
+  explicit job_queue(queue_spec spec) noexcept : spec_(spec) {}
+
+  [[nodiscard]] queue_spec spec() const noexcept { return spec_; }
+  /// Of the same kind. Jobs beyond its capacity stay.
+  void resize(queue_spec spec) noexcept { spec_ = spec; }
+
+  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] bool is_full() const noexcept { return size_ >= spec_.capacity(); }
+
+  /// Throws `std::bad_alloc` only for a priority that no queued job has.
+  void push(job_state& job);
+  void remove(job_state& job) noexcept;
+  /// The job that is to start next, or null.
+  [[nodiscard]] job_state* front() const noexcept;
+
+ private:
+  [[nodiscard]] int rank_of(const job_state& job) const noexcept;
+
+  queue_spec spec_;
+  std::int64_t size_ = 0;
+  job_list ordinary_;                               // Priority zero, and all of a FIFO queue.
+  std::map<int, job_list, std::greater<>> ranked_;  // None is empty.
+};
+
+}  // namespace weft::detail

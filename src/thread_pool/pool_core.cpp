@@ -1,0 +1,115 @@
+// A thread_pool's settings and counters.
+
+#include "thread_pool/pool_core.hpp"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <weft/coro/detail/checks.hpp>
+
+#include "core/registry.hpp"
+#include "platform/cpu_set.hpp"
+
+namespace weft {
+namespace detail {
+
+pool_core::pool_core(thread_pool_options options, pool_limits limits, int cpus)
+    : executor_core({.name = std::move(options.name),
+                     .worker_shards = static_cast<unsigned>(std::max(cpus, 1)),
+                     .on_error = std::move(options.on_error),
+                     .record_timings = options.record_timings,
+                     .before_execute = std::move(options.before_execute),
+                     .after_execute = std::move(options.after_execute),
+                     .on_terminated = std::move(options.on_terminated)}),
+      queue_(limits.queue),
+      limits_(limits),
+      starter_(std::move(options.thread_factory), log()),
+      cpus_(cpus),
+      driver_(log(), false) {
+  apply(std::move(limits));
+  registry::add(*this);
+}
+
+void pool_core::apply(pool_limits limits) noexcept {
+  limits_ = std::move(limits);
+  queue_.resize(limits_.queue);
+  const int core = std::max(limits_.core_threads, 1);
+  const int reachable = limits_.can_reach_max() ? limits_.max_threads : core;
+  concurrency_.store(std::min(reachable, std::max({core, cpus_, 2})), std::memory_order_relaxed);
+  if (!limits_.can_reach_max()) {
+    log().warn(topic::threads,
+               "max_threads is unreachable, because an unbounded queue never fills. Bound the "
+               "queue, or set growth to threads_first.");
+  }
+}
+
+int pool_core::concurrency() const noexcept { return concurrency_.load(std::memory_order_relaxed); }
+
+void pool_core::reconfigure(thread_pool_changes changes) {
+  std::shared_ptr<const rejection_policy> old_policy;  // Destroyed after the lock is released.
+  const locked guard(*this);
+  old_policy = limits_.on_reject;
+  apply(limits_.with(std::move(changes)));
+
+  const int wanted =
+      limits_.growth == growth::threads_first ? limits_.max_threads : limits_.core_threads;
+  while (size_ < wanted && !queue_.empty() && try_start_thread()) {
+    if (work* const item = next_job()) give_to_idle(*item);
+  }
+  admit_blocked();
+  spread_resumptions();
+  poke_idle();
+}
+
+int pool_core::prestart(int at_most) {
+  not_negative(at_most, "the number of threads to prestart");
+  const locked guard(*this);
+  int started = 0;
+  // As in the JDK, a pool that is shut down starts threads only for what it still has queued.
+  while (started < at_most && size_ < limits_.core_threads && !(is_shutdown() && queue_.empty())) {
+    if (!try_start_thread()) std::rethrow_exception(start_error_);
+    ++started;
+    if (work* const item = next_work()) give_to_idle(*item);
+  }
+  return started;
+}
+
+void pool_core::for_each_driver(const std::function<void(driver&)>& visit) { visit(driver_); }
+
+void pool_core::fill_stats(executor_stats& stats) {
+  std::vector<const job_state*> running;
+  const locked guard(*this);
+  running.reserve(static_cast<std::size_t>(size_));
+  for (auto* each = threads_.front(); each != nullptr; each = threads_.next(*each)) {
+    running.push_back(each->job);
+  }
+  jobs().fill(stats, std::move(running));
+  stats.pool_size = size_;
+  stats.largest_pool_size = largest_size_;
+}
+
+namespace {
+
+std::unique_ptr<executor_core> make_pool_core(thread_pool_options options) {
+  pool_limits limits = pool_limits::from(options);
+  return std::make_unique<pool_core>(std::move(options), std::move(limits),
+                                     cpu_set::of_this_thread().count());
+}
+
+}  // namespace
+}  // namespace detail
+
+thread_pool::thread_pool(thread_pool_options options)
+    : executor(detail::make_pool_core(std::move(options))) {}
+
+int thread_pool::prestart(int at_most) {
+  return static_cast<detail::pool_core&>(core()).prestart(at_most);
+}
+
+void thread_pool::reconfigure(thread_pool_changes changes) {
+  static_cast<detail::pool_core&>(core()).reconfigure(std::move(changes));
+}
+
+}  // namespace weft

@@ -1,0 +1,136 @@
+#pragma once
+
+// The inside of a `thread_pool`. One lock guards all of it, which is what makes admission exactly
+// the JDK's and `stats()` a true snapshot.
+//
+//   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
+//       thread is idle, nothing is queued or blocked.
+//   T2. New jobs wait in `queue_`; under `rejection::wait`, before it in `blocked_`. Resumptions
+//   and
+//       forks have lists of their own, with no bound (rule 2). A thread serves the three in turn.
+//   T3. A job is counted as completed in the same step in which its thread takes more work, goes
+//       idle or leaves, and its future is ready only after that. So a caller that has its result
+//       finds the thread free.
+//   T4. Threads come and go, so one lazily started driver thread serves timers and I/O. It also
+//       runs resumptions when no other thread can be started.
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+
+#include "core/executor_core.hpp"
+#include "thread_pool/job_queue.hpp"
+#include "thread_pool/pool_limits.hpp"
+#include "thread_pool/pool_thread.hpp"
+
+namespace weft::detail {
+
+class pool_core final : public executor_core {
+ public:
+  pool_core(thread_pool_options options, pool_limits limits, int cpus);
+
+  int prestart(int at_most);
+  void reconfigure(thread_pool_changes changes);
+
+  void post(work& item) noexcept override;
+  void requeue(work& item) noexcept override;
+  void post_fork(work& child) noexcept override;
+  bool checkpoint() noexcept override;
+  [[nodiscard]] int concurrency() const noexcept override;
+  driver& task_driver() override;
+  bool withdraw(job_state& job) noexcept override;
+  void retire(job_state& job) noexcept override;
+
+ private:
+  /// Holds the lock, and wakes a thread only after releasing it.
+  class [[nodiscard]] locked {
+   public:
+    explicit locked(pool_core& pool) noexcept;
+    locked(const locked&) = delete;
+    locked& operator=(const locked&) = delete;
+    ~locked();
+
+   private:
+    pool_core& pool_;
+  };
+
+  // Admission (pool_admission.cpp). Functions from `try_place` on need the lock.
+  void enqueue(job_ticket& job, submitter from) override;
+  void refuse(job_ticket& job, const rejection_policy& policy);
+  void on_shutdown() noexcept override;
+  void take_unstarted(work_list& jobs) noexcept override;
+  /// Throws if the pool has no thread and cannot start one.
+  bool try_place(job_state& job);
+  void block(job_state& job, bool first = false) noexcept;
+  void unblock(job_state& job) noexcept;
+  job_state* displace_for(job_state& job);
+  /// Claims and counts a job that has left its list. Null for a husk.
+  work* begin(job_state& job) noexcept;
+  work* next_job() noexcept;
+  void admit_blocked() noexcept;
+
+  // Threads (pool_threads.cpp). Functions from `next_work` on need the lock.
+  void run_thread(pool_thread& self) noexcept;
+  work* finish_and_take(pool_thread& self) noexcept;
+  work* idle(pool_thread& self, time_point deadline) noexcept;
+  void thread_left(pool_thread& self) noexcept;
+  void run_driver() noexcept;
+  void end_pool() noexcept;
+  void on_drained() noexcept override;
+  void join() noexcept override;
+  work* next_work() noexcept;
+  work* next_resumption() noexcept;
+  void spread_resumptions() noexcept;
+  /// Adds an idle thread. A failure is logged and kept in `start_error_`.
+  bool try_start_thread() noexcept;
+  bool try_start_driver() noexcept;
+  void give_to_idle(work& item) noexcept;
+  void set_running(pool_thread& thread, const work* item) noexcept;
+  void wake_later(const futex_word* word) noexcept;
+  void poke_idle() noexcept;
+  [[nodiscard]] bool must_leave() noexcept;
+  [[nodiscard]] bool may_time_out() const noexcept;
+  [[nodiscard]] time_point idle_deadline() const noexcept;
+  [[nodiscard]] bool has_resumptions() const noexcept { return !woken_.empty() || !forks_.empty(); }
+
+  // Settings and counters (pool_core.cpp).
+  void apply(pool_limits limits) noexcept;
+  void for_each_driver(const std::function<void(driver&)>& visit) override;
+  void fill_stats(executor_stats& stats) override;
+
+  alignas(cache_line) light_lock lock_;
+  int size_ = 0;
+  unsigned turn_ = 0;
+  int plain_running_ = 0;
+  const futex_word* to_wake_ = nullptr;
+  intrusive_list<pool_thread, idle_tag> idle_;  // Most recent first.
+  job_list blocked_;
+  job_queue queue_;
+  work_list woken_;
+  work_list forks_;  // Newest first.
+
+  pool_limits limits_;
+  intrusive_list<pool_thread> threads_;  // Those that are leaving too.
+  int largest_size_ = 0;
+  int starting_ = 0;
+  unsigned threads_started_ = 0;
+  bool closing_ = false;  // `on_drained` has run.
+  std::exception_ptr start_error_;
+  /// Each thread that leaves joins the one before it.
+  thread_handle last_left_;
+  thread_starter starter_;
+  int cpus_;
+  std::atomic<int> concurrency_{1};  // Relaxed: only a hint.
+
+  driver driver_;
+  thread_handle driver_thread_;
+  std::atomic<bool> driver_started_{false};
+};
+
+/// `job_of`, for work that may also be a job which the pool has claimed.
+const job_state* job_run_by(const work& item) noexcept;
+/// Whether `item` is a claimed job that cannot suspend.
+bool starts_plain_job(const work& item) noexcept;
+
+}  // namespace weft::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+
+#include <weft/coro/detail/futex.hpp>
+#include <weft/detail/job_state.hpp>
+
+#include "platform/thread.hpp"
+
+namespace weft::detail {
+
+struct idle_tag;
+
+/// One thread of a `thread_pool`. The pool's lock guards it, except where a comment says otherwise.
+class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public list_hook<idle_tag> {
+ public:
+  explicit pool_thread(unsigned ledger_shard) noexcept
+      : list_hook<pool_thread>{}, list_hook<idle_tag>{}, shard(ledger_shard) {}
+
+  /// Readies an idle thread for `await_signal`.
+  void clear_signal() noexcept;
+  /// These end its `await_signal`. They give the word to wake once the lock is released, or null.
+  [[nodiscard]] const futex_word* give(work& item) noexcept;
+  [[nodiscard]] const futex_word* poke() noexcept { return signal(poked); }
+
+  /// Without the lock: waits for `give`, `poke` or `deadline`. Null unless it was given work.
+  work* await_signal(time_point deadline, bool spin) noexcept;
+  /// What it was given since `clear_signal`, or null.
+  [[nodiscard]] work* given() const noexcept;
+
+  const unsigned shard;
+  thread_handle handle;
+  /// What it is running, for `stats()`.
+  const job_state* job = nullptr;
+  bool runs_plain_job = false;
+  /// Its own thread's only: a job that has ended and is yet to be counted and concluded.
+  job_state* ended = nullptr;
+
+ private:
+  static constexpr std::uint32_t waiting = 0, sleeping = 1, poked = 2, assigned = 3;
+
+  const futex_word* signal(std::uint32_t value) noexcept;
+
+  futex_word signal_{waiting};
+  work* item_ = nullptr;
+};
+
+}  // namespace weft::detail

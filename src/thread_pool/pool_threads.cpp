@@ -1,0 +1,305 @@
+// The life of a thread_pool's threads, and how resumptions reach them.
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include <weft/coro/detail/checks.hpp>
+
+#include "thread_pool/pool_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// Waits that a task may skip in a row before it looks whether others want its thread.
+constexpr int fuel_per_turn = 64;
+
+constinit thread_local const pool_core* starting_thread_for = nullptr;
+
+}  // namespace
+
+pool_core::locked::locked(pool_core& pool) noexcept : pool_(pool) {
+  if (pool.lock_.try_lock()) return;
+  if (starting_thread_for == &pool) {
+    die("a thread_factory used its own pool, whose lock it is called under. Use on_start for "
+        "that.");
+  }
+  pool.lock_.lock();
+}
+
+pool_core::locked::~locked() {
+  const futex_word* const word = std::exchange(pool_.to_wake_, nullptr);
+  pool_.lock_.unlock();
+  if (word != nullptr) futex_wake_one(word);
+}
+
+void pool_core::wake_later(const futex_word* word) noexcept {
+  if (word == nullptr) return;
+  if (const futex_word* const earlier = std::exchange(to_wake_, word)) futex_wake_one(earlier);
+}
+
+void pool_core::post(work& item) noexcept {
+  const pin alive(*this);
+  const locked guard(*this);
+  woken_.push_back(item);
+  spread_resumptions();
+}
+
+// The caller of the next two is on its way back to finish_and_take(), which spreads what is left.
+
+void pool_core::requeue(work& item) noexcept {
+  const locked guard(*this);
+  woken_.push_back(item);
+}
+
+void pool_core::post_fork(work& child) noexcept {
+  const locked guard(*this);
+  forks_.push_front(child);
+}
+
+bool pool_core::checkpoint() noexcept {
+  const locked guard(*this);
+  const bool others_wait = has_resumptions() || !queue_.empty();
+  this_thread.fuel = others_wait ? 0 : fuel_per_turn;
+  return others_wait;
+}
+
+void pool_core::retire(job_state& job) noexcept {
+  const seat* const own = seat_in(*this);
+  if (own == nullptr || own->worker == nullptr) {
+    executor_core::retire(job);
+    return;
+  }
+  static_cast<pool_thread*>(own->worker)->ended = &job;  // T3.
+}
+
+work* pool_core::next_resumption() noexcept {
+  const bool fork_next = woken_.empty() || (!forks_.empty() && (turn_ & 2U) != 0);
+  return (fork_next ? forks_ : woken_).pop_front();
+}
+
+work* pool_core::next_work() noexcept {
+  if (!has_resumptions()) return next_job();
+  work* const job = (++turn_ & 1U) == 0 ? next_job() : nullptr;
+  return job != nullptr ? job : next_resumption();
+}
+
+void pool_core::spread_resumptions() noexcept {
+  while (has_resumptions()) {
+    if (idle_.empty()) {
+      // Past the core size, one start at a time: a burst of wake-ups must not get a thread each.
+      const bool may_grow = starting_ == 0 && size_ < limits_.max_threads &&
+                            (limits_.growth == growth::threads_first || queue_.is_full());
+      if (size_ >= std::max(limits_.core_threads, 1) && !may_grow) return;
+      if (!try_start_thread()) {
+        if (size_ == 0) driver_.unpark();  // T4.
+        return;
+      }
+    }
+    give_to_idle(*next_resumption());
+  }
+}
+
+void pool_core::set_running(pool_thread& thread, const work* item) noexcept {
+  const bool plain = item != nullptr && starts_plain_job(*item);
+  plain_running_ += static_cast<int>(plain) - static_cast<int>(thread.runs_plain_job);
+  thread.runs_plain_job = plain;
+  thread.job = item != nullptr ? job_run_by(*item) : nullptr;
+}
+
+void pool_core::give_to_idle(work& item) noexcept {
+  pool_thread& thread = *idle_.pop_front();
+  set_running(thread, &item);
+  wake_later(thread.give(item));
+}
+
+void pool_core::poke_idle() noexcept {
+  for (auto* each = idle_.front(); each != nullptr; each = idle_.next(*each)) {
+    wake_later(each->poke());
+  }
+}
+
+bool pool_core::try_start_thread() noexcept {
+  const pool_core* const outer = std::exchange(starting_thread_for, this);
+  std::unique_ptr<pool_thread> thread;
+  try {
+    const auto shards = static_cast<unsigned>(jobs().shards().size()) - 1;
+    thread = std::make_unique<pool_thread>(1 + (threads_started_++ % shards));
+    thread->handle = starter_.start([this, &self = *thread] { run_thread(self); },
+                                    [this, &self = *thread] { thread_left(self); });
+  } catch (...) {
+    thread.reset();
+    start_error_ = std::current_exception();
+    log().warn(topic::threads, "cannot start a thread: ", describe(start_error_));
+  }
+  starting_thread_for = outer;
+  if (thread == nullptr) return false;
+  idle_.push_front(*thread);
+  threads_.push_back(*thread.release());
+  ++starting_;
+  largest_size_ = std::max(largest_size_, ++size_);
+  return true;
+}
+
+bool pool_core::must_leave() noexcept {
+  if (size_ > limits_.max_threads || closing_) return true;
+  // After shutdown, threads stay only for jobs that may yet resume.
+  return is_shutdown() && jobs().begun_count() <= plain_running_;
+}
+
+bool pool_core::may_time_out() const noexcept {
+  return limits_.allow_core_timeout || size_ > limits_.core_threads;
+}
+
+time_point pool_core::idle_deadline() const noexcept {
+  return may_time_out() ? detail::after(now(), limits_.keep_alive) : time_point::max();
+}
+
+void pool_core::run_thread(pool_thread& self) noexcept {
+  const seat own(*this, self.shard, nullptr, &self);
+  {
+    const locked guard(*this);
+    --starting_;
+    spread_resumptions();
+  }
+  for (work* item = idle(self, time_point::min()); item != nullptr; item = finish_and_take(self)) {
+    this_thread.fuel = fuel_per_turn;
+    item->run(*item);
+  }
+}
+
+work* pool_core::finish_and_take(pool_thread& self) noexcept {
+  job_state* const ended = std::exchange(self.ended, nullptr);
+  work* item = nullptr;
+  bool leaves = false;
+  time_point deadline;
+  {
+    const locked guard(*this);
+    if (ended != nullptr) own_shard().count_completed(*ended);
+    if (size_ <= limits_.max_threads) item = next_work();
+    set_running(self, item);
+    if (item == nullptr) {
+      leaves = must_leave();
+      if (leaves) {
+        --size_;
+      } else {
+        self.clear_signal();
+        idle_.push_front(self);
+        deadline = idle_deadline();
+      }
+    }
+    admit_blocked();
+    spread_resumptions();
+  }
+  if (ended != nullptr) ended->conclude();
+  return item != nullptr || leaves ? item : idle(self, deadline);
+}
+
+/// `time_point::min()` stands for "not known yet".
+work* pool_core::idle(pool_thread& self, time_point deadline) noexcept {
+  for (bool spin = cpus_ > 1;; spin = false) {
+    if (work* const item = self.await_signal(deadline, spin)) return item;
+    const locked guard(*this);
+    if (work* const item = self.given()) return item;
+    const bool timed_out = deadline != time_point::min() && now() >= deadline && may_time_out();
+    // The last thread may only go if the driver can stand in for it (T4).
+    if (must_leave() ||
+        (timed_out && (size_ > 1 || jobs().begun_count() == 0 || try_start_driver()))) {
+      idle_.remove(self);
+      --size_;
+      return nullptr;
+    }
+    self.clear_signal();
+    deadline = idle_deadline();
+  }
+}
+
+void pool_core::thread_left(pool_thread& self) noexcept {
+  const std::unique_ptr<pool_thread> owned(&self);
+  thread_handle predecessor;
+  bool last = false;
+  {
+    const locked guard(*this);
+    threads_.remove(self);
+    predecessor = std::exchange(last_left_, std::move(self.handle));
+    last = closing_ && threads_.empty();
+  }
+  predecessor.join();
+  if (last) end_pool();
+}
+
+void pool_core::on_drained() noexcept {
+  bool last = false;
+  {
+    const locked guard(*this);
+    closing_ = true;
+    poke_idle();
+    last = threads_.empty();
+  }
+  if (last) end_pool();
+}
+
+void pool_core::end_pool() noexcept {
+  terminate();
+  driver_.unpark();
+}
+
+void pool_core::join() noexcept {
+  block_until_terminated(time_point::max());
+  thread_handle last;
+  {
+    const locked guard(*this);
+    last = std::move(last_left_);
+  }
+  last.join();
+  driver_thread_.join();
+}
+
+driver& pool_core::task_driver() {
+  // Relaxed: the driver itself exists from the start, and guards its own state.
+  if (!driver_started_.load(std::memory_order_relaxed)) {
+    const locked guard(*this);
+    if (!try_start_driver()) std::rethrow_exception(start_error_);
+  }
+  return driver_;
+}
+
+bool pool_core::try_start_driver() noexcept {
+  if (driver_started_.load(std::memory_order_relaxed)) return true;
+  try {
+    driver_thread_ = thread_handle(name(), "-events", {}, [this] { run_driver(); });
+  } catch (...) {
+    start_error_ = std::current_exception();
+    return false;
+  }
+  driver_started_.store(true, std::memory_order_relaxed);
+  return true;
+}
+
+void pool_core::run_driver() noexcept {
+  const seat own(*this, 0, &driver_);
+  for (;;) {
+    const bool last_round = is_terminated();
+    work* stranded = nullptr;
+    {
+      const locked guard(*this);
+      if (size_ == 0) {
+        ++turn_;
+        stranded = next_resumption();
+      }
+    }
+    if (stranded != nullptr) {
+      stranded->run(*stranded);
+      driver_.poll(now());
+      const locked guard(*this);
+      spread_resumptions();
+    } else if (last_round) {
+      return;
+    } else {
+      driver_.park();
+    }
+  }
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,61 @@
+#include <weft/detail/timed_job.hpp>
+
+#include "core/executor_core.hpp"
+
+namespace weft::detail {
+
+bool timed_job::try_arm(timer_queue& timers) noexcept {
+  const executor_core& core = *executor();
+  timers_ = &timers;
+  // Under the wheel's lock, so a shutdown or a canceller that comes later finds the timer there.
+  return timers.arm_if(*this, [&] { return !core.is_shutdown() && try_unclaim(); });
+}
+
+void timed_job::expire(stop_batch& /*stops*/) noexcept {
+  run = &run_job;
+  executor()->post(*this);
+}
+
+bool timed_job::withdraw(executor_core& /*core*/) noexcept { return timers_->disarm(*this); }
+
+periodic_job::periodic_job(const job_options& options, time_point first, any_duration period,
+                           rhythm kind)
+    : timed_job(options, first),
+      grid_(period, options.on_missed_tick),
+      rhythm_(kind),
+      stop_on_error_(options.stop_on_error) {}
+
+void periodic_job::run_outside() {
+  timers_ = nullptr;
+  job_state::run_outside();
+}
+
+void periodic_job::start() noexcept {
+  if (!was_handed_out() && executor()->is_shutdown()) {
+    drop(outcome::cancelled);
+    release();
+    return;
+  }
+  deadline = grid_.anchor(deadline, executor()->now());
+  job_state::start();
+}
+
+void periodic_job::task_ended() noexcept {
+  end_run();
+  executor_core& core = *executor();
+  if (outcome_ == outcome::error && !stop_on_error_) {
+    if (!is_cancellation(error_)) core.report(error_);
+    error_ = nullptr;
+    outcome_ = outcome::value;
+  }
+  if (outcome_ == outcome::value && !was_handed_out()) {
+    deadline = rhythm_ == rhythm::fixed_rate ? grid_.next(deadline, core.now())
+                                             : detail::after(core.now(), grid_.period());
+    core.timings().note_due(*this, deadline);
+    if (try_arm(*timers_)) return;
+    outcome_ = outcome::cancelled;
+  }
+  retire();
+}
+
+}  // namespace weft::detail

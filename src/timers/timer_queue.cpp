@@ -1,0 +1,54 @@
+#include "timers/timer_queue.hpp"
+
+#include <weft/coro/detail/stop_tree.hpp>
+
+namespace weft::detail {
+
+void timer_queue::insert(timer& entry) noexcept {
+  wheel_.insert(entry);
+  count(1);
+  // Removal leaves `earliest_` alone, so arming and cancelling in a loop wakes nobody.
+  if (entry.deadline >= earliest()) return;
+  earliest_.store(entry.deadline, std::memory_order_relaxed);
+  if (!owner_.is_current_thread()) owner_.unpark();
+}
+
+bool timer_queue::remove(timer& entry) noexcept {
+  const bool removed = wheel_.remove(entry);
+  if (removed) count(-1);
+  return removed;
+}
+
+bool timer_queue::disarm(timer& entry) noexcept {
+  const holding lock(lock_);
+  return remove(entry);
+}
+
+void timer_queue::expire(time_point now) noexcept {
+  if (earliest() > now) return;
+  constexpr int batch = 1024;
+  stop_batch stops;  // Delivered after the lock is released.
+  const holding lock(lock_);
+  for (int i = 0; i < batch; ++i) {
+    timer* const due = wheel_.pop_due(now);
+    if (due == nullptr) break;
+    count(-1);
+    due->expire(stops);
+  }
+  refresh_earliest();
+}
+
+time_point timer_queue::next_deadline() noexcept {
+  // With no timer known, one that is being armed finds `earliest_` later than its own and wakes us.
+  if (earliest() == time_point::max()) return time_point::max();
+  const holding lock(lock_);
+  return refresh_earliest();
+}
+
+time_point timer_queue::refresh_earliest() noexcept {
+  const time_point next = wheel_.earliest();
+  earliest_.store(next, std::memory_order_relaxed);
+  return next;
+}
+
+}  // namespace weft::detail

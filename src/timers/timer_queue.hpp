@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <concepts>
+#include <cstdint>
+
+#include <weft/coro/detail/light_lock.hpp>
+#include <weft/detail/poller.hpp>
+
+#include "timers/timer_wheel.hpp"
+
+namespace weft::detail {
+
+/// A timer wheel that any thread may use, and that wakes its owner when its sleep must end sooner.
+class timer_queue final : public timer_service {
+ public:
+  explicit timer_queue(poller_host& owner) noexcept : owner_(owner) {}
+
+  void arm(timer& entry) noexcept override {
+    arm_if(entry, [] { return true; });
+  }
+  bool disarm(timer& entry) noexcept override;
+
+  /// Arms `entry` if `allowed()`, which runs under the lock.
+  template <std::predicate Allowed>
+  bool arm_if(timer& entry, Allowed allowed) noexcept {
+    const holding lock(lock_);
+    if (!allowed()) return false;
+    insert(entry);
+    return true;
+  }
+
+  /// Removes each timer for which `take`, under the lock, gives true.
+  template <std::predicate<timer&> Take>
+  void remove_if(Take take) noexcept {
+    const holding lock(lock_);
+    if (size() == 0) return;
+    wheel_.for_each([&](timer& entry) {
+      if (take(entry)) remove(entry);
+    });
+  }
+
+  /// Expires timers that are due at `now`; a bounded number, so that the caller stays responsive.
+  void expire(time_point now) noexcept;
+
+  /// How long the owner may sleep.
+  time_point next_deadline() noexcept;
+
+  // Relaxed: both are written under the lock, and read without it only as hints.
+
+  /// No timer is due before this.
+  [[nodiscard]] time_point earliest() const noexcept {
+    return earliest_.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] std::int64_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
+
+ private:
+  void insert(timer& entry) noexcept;
+  bool remove(timer& entry) noexcept;
+  time_point refresh_earliest() noexcept;
+  void count(std::int64_t change) noexcept {
+    size_.store(size() + change, std::memory_order_relaxed);
+  }
+
+  poller_host& owner_;
+  light_lock lock_;
+  std::atomic<time_point> earliest_{time_point::max()};
+  std::atomic<std::int64_t> size_{0};
+  timer_wheel wheel_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <weft/coro/detail/scheduler.hpp>
+
+namespace weft::detail {
+
+/// A hierarchical timer wheel with a tick of one nanosecond, for one thread at a time.
+///
+/// A timer's level is the highest six-bit digit in which its deadline differs from the cursor, and
+/// its slot is that digit. The cursor does not tick: it jumps to the earliest deadline of the first
+/// occupied slot, whose timers then move down. So timers come out in exact order, first in, first
+/// out among equals, and a lone far timer costs one wake-up.
+class timer_wheel {
+ public:
+  /// O(1). A deadline before one that has expired is raised to it.
+  void insert(timer& entry) noexcept;
+  /// O(1). False if `entry` is not in the wheel.
+  bool remove(timer& entry) noexcept;
+  /// Takes out the earliest timer, if it is due at `now`.
+  timer* pop_due(time_point now) noexcept;
+
+  /// No timer is due before this. It is exact unless that timer was removed.
+  [[nodiscard]] time_point earliest() const noexcept;
+
+  /// Calls `visit` for every timer. It may remove the one that it is given.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (level& each : levels_) {
+      for (intrusive_list<timer>& slot : each.slots) {
+        for (timer* entry = slot.front(); entry != nullptr;) {
+          visit(*std::exchange(entry, slot.next(*entry)));
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr unsigned digit_bits = 6;
+  static constexpr unsigned slot_count = 1U << digit_bits;
+  static constexpr unsigned level_count = 11;  // Enough for 63 bits.
+
+  struct level {
+    std::uint64_t occupied = 0;
+    std::array<intrusive_list<timer>, slot_count> slots;
+    std::array<time_point, slot_count> earliest;  // Of an occupied slot.
+  };
+
+  struct position {
+    unsigned level;
+    unsigned slot;
+  };
+
+  [[nodiscard]] position position_of(time_point deadline) const noexcept;
+  /// Its level is `level_count` if the wheel is empty.
+  [[nodiscard]] position first_occupied() const noexcept;
+
+  time_point cursor_;
+  std::array<level, level_count> levels_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,138 @@
+#include "work_stealing/stealing_core.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include <weft/coro/detail/checks.hpp>
+
+#include "core/registry.hpp"
+#include "platform/cpu_set.hpp"
+
+namespace weft {
+namespace detail {
+namespace {
+
+work_stealing_options validated(work_stealing_options options) {
+  if (above_zero(options.threads, "threads") > sleep_protocol<>::most_workers) {
+    throw std::invalid_argument("weft: threads must be at most " +
+                                std::to_string(sleep_protocol<>::most_workers));
+  }
+  not_negative(options.stall_threshold.get().count(), "stall_threshold");
+  return options;
+}
+
+}  // namespace
+
+stealing_core::stealing_core(work_stealing_options options, int cpus)
+    : executor_core({.name = std::move(options.name),
+                     .worker_shards = static_cast<unsigned>(options.threads),
+                     .on_error = std::move(options.on_error),
+                     .record_timings = options.record_timings}),
+      sleepers_(options.threads, std::max(std::min(options.threads, cpus) / 2, 1)),
+      starter_(std::move(options.thread_factory), log()),
+      watchdog_(*this, options.stall_threshold.get()),
+      may_spin_(cpus > 1) {
+  workers_.reserve(static_cast<std::size_t>(options.threads));
+  for (int i = 0; i < options.threads; ++i) {
+    workers_.push_back(std::make_unique<worker>(*this, i, options.threads == 1));
+  }
+  registry::add(*this);
+}
+
+void stealing_core::start_threads() {
+  for (const auto& each : workers_) {
+    each->thread = starter_.start([&self = *each] { self.run(); }, [this] { thread_left(); });
+    present_.fetch_add(1, std::memory_order_relaxed);  // None leaves before on_drained().
+  }
+  watchdog_.start();
+}
+
+worker* stealing_core::own_worker() const noexcept {
+  const seat* const own = seat_in(*this);
+  return own != nullptr ? static_cast<worker*>(own->worker) : nullptr;
+}
+
+void stealing_core::post(work& item) noexcept {
+  if (worker* const own = own_worker()) {
+    own->post(item);
+    return;
+  }
+  const pin alive(*this);
+  submitted_.push(item);
+  wake_thief();
+}
+
+void stealing_core::wake_thief() noexcept {
+  const int sleeper = sleepers_.claim_sleeper();
+  if (sleeper != sleep_protocol<>::nobody) {
+    workers_[static_cast<std::size_t>(sleeper)]->events().unpark();
+  }
+}
+
+void stealing_core::wake_if_work_is_left() noexcept {
+  if (!submitted_.empty() ||
+      std::ranges::any_of(workers_, [](const auto& each) { return each->has_work(); })) {
+    wake_thief();
+  }
+}
+
+int stealing_core::concurrency() const noexcept { return static_cast<int>(workers_.size()); }
+
+driver& stealing_core::task_driver() {
+  if (worker* const own = own_worker()) return own->events();
+  // Each outside thread keeps to one wheel, so several of them rarely share a lock.
+  static constinit std::atomic<unsigned> threads_seen{0};  // Relaxed: any number will do.
+  thread_local const unsigned number = threads_seen.fetch_add(1, std::memory_order_relaxed);
+  return workers_[number % workers_.size()]->events();
+}
+
+void stealing_core::take_unstarted(work_list& jobs) noexcept {
+  submitted_.take_new_jobs(jobs);
+  for (const auto& each : workers_) each->ready().take_new_jobs(jobs);
+}
+
+void stealing_core::for_each_driver(const std::function<void(driver&)>& visit) {
+  for (const auto& each : workers_) visit(each->events());
+}
+
+void stealing_core::fill_stats(executor_stats& stats) {
+  std::vector<const job_state*> running;
+  running.reserve(workers_.size());
+  for (const auto& each : workers_) {
+    running.push_back(each->readings().job.load(std::memory_order_relaxed));
+    stats.steal_count += each->readings().steals.load(std::memory_order_relaxed);
+  }
+  jobs().fill(stats, std::move(running));
+  stats.largest_pool_size = concurrency();
+  stats.pool_size = is_terminated() ? 0 : concurrency();
+  stats.stall_count = watchdog_.stall_count();
+}
+
+void stealing_core::on_drained() noexcept {
+  for (const auto& each : workers_) each->events().unpark();
+  watchdog_.stop();
+  thread_left();
+}
+
+void stealing_core::thread_left() noexcept {
+  // acq_rel pairs with the others that leave: their stop hooks come before termination.
+  if (present_.fetch_sub(1, std::memory_order_acq_rel) == 1) terminate();
+}
+
+void stealing_core::join() noexcept {
+  for (const auto& each : workers_) each->thread.join();
+  watchdog_.join();
+  block_until_terminated(time_point::max());
+}
+
+}  // namespace detail
+
+work_stealing_pool::work_stealing_pool(work_stealing_options options)
+    : executor(std::make_unique<detail::stealing_core>(detail::validated(std::move(options)),
+                                                       detail::cpu_set::of_this_thread().count())) {
+  static_cast<detail::stealing_core&>(core()).start_threads();
+}
+
+}  // namespace weft

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <weft/work_stealing_pool.hpp>
+
+#include "core/executor_core.hpp"
+#include "core/ready_queue.hpp"
+#include "work_stealing/sleep_protocol.hpp"
+#include "work_stealing/watchdog.hpp"
+#include "work_stealing/worker.hpp"
+
+namespace weft::detail {
+
+/// The inside of a `work_stealing_pool`: what its workers share.
+class stealing_core final : public executor_core {
+ public:
+  stealing_core(work_stealing_options options, int cpus);
+
+  /// If this throws, `stop_and_join` still ends the threads that did start.
+  void start_threads();
+
+  void post(work& item) noexcept override;
+  void requeue(work& item) noexcept override { own_worker()->requeue(item); }
+  void wake_thief() noexcept override;
+  bool checkpoint() noexcept override { return own_worker()->checkpoint(); }
+  [[nodiscard]] int concurrency() const noexcept override;
+  driver& task_driver() override;
+
+  // For the workers and the watchdog.
+
+  using executor_core::is_drained;
+  [[nodiscard]] std::span<const std::unique_ptr<worker>> workers() const noexcept {
+    return workers_;
+  }
+  /// Work from threads that are not workers.
+  [[nodiscard]] ready_queue& submitted() noexcept { return submitted_; }
+  [[nodiscard]] sleep_protocol<>& sleepers() noexcept { return sleepers_; }
+  /// On one CPU, a spinning worker only keeps out the thread that it waits for.
+  [[nodiscard]] bool may_spin() const noexcept { return may_spin_; }
+  /// P2 of `sleep_protocol`.
+  void wake_if_work_is_left() noexcept;
+  void rouse_watchdog() noexcept { watchdog_.rouse(); }
+
+ private:
+  [[nodiscard]] worker* own_worker() const noexcept;
+  void thread_left() noexcept;
+
+  void take_unstarted(work_list& jobs) noexcept override;
+  void for_each_driver(const std::function<void(driver&)>& visit) override;
+  void fill_stats(executor_stats& stats) override;
+  void on_drained() noexcept override;
+  void join() noexcept override;
+
+  sleep_protocol<> sleepers_;
+  alignas(cache_line) ready_queue submitted_;
+  alignas(cache_line) std::vector<std::unique_ptr<worker>> workers_;
+  thread_starter starter_;
+  watchdog watchdog_;
+  bool may_spin_;
+  /// The workers that have not left, and one more until the pool is drained.
+  std::atomic<int> present_{1};
+};
+
+}  // namespace weft::detail

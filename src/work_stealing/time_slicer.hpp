@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include <weft/coro/duration.hpp>
+
+namespace weft::detail {
+
+/// Cuts a worker's time into slices without a timer. The worker reads the clock whenever its fuel
+/// runs out, and gets as much fuel as has lately lasted some microseconds.
+class time_slicer {
+ public:
+  /// After a sleep, when nothing is known about the work to come.
+  void reset() noexcept { *this = time_slicer(); }
+
+  /// True if a slice has ended, and the next has begun.
+  bool refuel(time_point now) noexcept {
+    const bool fresh = last_reading_ == time_point();
+    const auto lasted = now - last_reading_;
+    last_reading_ = now;
+    if (lasted > 4 * aim) {
+      fuel_ = 1;
+    } else {
+      fuel_ = std::clamp(lasted < aim ? fuel_ * 2 : fuel_ / 2, 1, most_fuel);
+    }
+    if (now < slice_end_) return false;
+    slice_end_ = now + slice;
+    return !fresh;
+  }
+
+  [[nodiscard]] int fuel() const noexcept { return fuel_; }
+
+ private:
+  /// New and woken tasks wait about this long for a busy worker.
+  static constexpr std::chrono::microseconds slice{100};
+  static constexpr std::chrono::microseconds aim{15};
+  /// Bounds the delay when small tasks give way to large ones.
+  static constexpr int most_fuel = 512;
+
+  time_point last_reading_;
+  time_point slice_end_;
+  int fuel_ = 1;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+// One thread of a work-stealing pool. Its work is in three places, all open to thieves (rule 7):
+//
+//   - the deque: forks of the tree that it is working on, newest first;
+//   - the ready queue: *fresh* work, that is new jobs and woken tasks, oldest first;
+//   - the shelf: the deques of trees whose turn has ended, oldest first.
+//
+// At the end of a time slice it polls its timers and I/O. If anything waits, the running task steps
+// aside and its tree goes on the shelf. Fresh work and shelved trees then take slices in turn.
+
+#include <atomic>
+#include <cstdint>
+
+#include <weft/coro/detail/thread_state.hpp>
+
+#include "core/driver.hpp"
+#include "core/ready_queue.hpp"
+#include "platform/thread.hpp"
+#include "work_stealing/time_slicer.hpp"
+
+namespace weft::detail {
+
+class stealing_core;
+
+class worker {
+ public:
+  /// What the watchdog and `stats()` read. Relaxed, as they take nothing else from the worker,
+  /// except `parked`, which pairs with `watchdog::doze`.
+  struct gauges {
+    std::atomic<std::uint64_t> checkpoints{0};
+    std::atomic<const job_state*> job{nullptr};
+    std::atomic<std::int64_t> steals{0};
+    std::atomic<bool> parked{false};
+  };
+
+  worker(stealing_core& pool, int index, bool alone);
+
+  // On its own thread.
+
+  /// Returns once the pool is drained and no work is left.
+  void run() noexcept;
+  void post(work& item) noexcept;
+  void requeue(work& item) noexcept;
+  bool checkpoint() noexcept;
+
+  // Any thread.
+
+  /// Seq_cst, for P2 of `sleep_protocol`.
+  [[nodiscard]] bool has_work() const noexcept;
+  /// Sends its next fork or item to a checkpoint.
+  void interrupt() noexcept;
+  [[nodiscard]] driver& events() noexcept { return driver_; }
+  [[nodiscard]] ready_queue& ready() noexcept { return ready_; }
+  [[nodiscard]] const gauges& readings() const noexcept { return gauges_; }
+
+  thread_handle thread;
+
+ private:
+  struct shelved_tree;
+
+  work* next_local() noexcept;
+  work* next_fresh() noexcept;
+  work* next_fork() noexcept;
+  void end_turn() noexcept;
+  void shelve() noexcept;
+  void unshelve(const shelved_tree& tree) noexcept;
+
+  work* search() noexcept;
+  work* steal() noexcept;
+  work* steal_from(worker& victim) noexcept;
+  void announce_leftovers() noexcept;
+  void sleep() noexcept;
+  void count_checkpoint() noexcept;
+
+  fork_lane lane_;
+  alignas(cache_line) ready_queue ready_;
+  ready_queue shelf_;
+  alignas(cache_line) driver driver_;
+
+  alignas(cache_line) gauges gauges_;
+  stealing_core& pool_;
+  int index_;
+  std::uint32_t random_;
+  time_slicer slicer_;
+  unsigned fresh_picks_ = 0;
+  bool searching_ = false;
+  bool turn_over_ = false;
+  bool fresh_first_ = false;
+  bool took_fresh_ = false;
+  /// While set, a post wakes nobody, since this worker is about to look at its own queue.
+  bool quiet_ = false;
+  bool unannounced_ = false;
+};
+
+}  // namespace weft::detail
