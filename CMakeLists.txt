@@ -13,9 +13,13 @@ include(WeftTargets)
 
 find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(prometheus-cpp CONFIG QUIET)
 
 add_subdirectory(coro)
 add_subdirectory(src)
+if(EXISTS "${PROJECT_SOURCE_DIR}/io/CMakeLists.txt")
+  add_subdirectory(io)
+endif()
 
 if(WEFT_BUILD_EXAMPLES)
   add_subdirectory(examples)

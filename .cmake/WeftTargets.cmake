@@ -8,10 +8,16 @@ function(weft_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
 endfunction()
 
-# weft_layer(NAME INCLUDE_DIR SOURCE_DIR) makes the library weft::NAME.
+# weft_layer(NAME INCLUDE_DIR SOURCE_DIR) makes the library weft::NAME of the sources under
+# SOURCE_DIR, less any subfolder that has a CMakeLists.txt of its own.
 function(weft_layer name include_dir source_dir)
   set(target weft_${name})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${source_dir}/*.cpp")
+  weft_subdirectories(others "${source_dir}")
+  foreach(folder IN LISTS others)
+    file(GLOB_RECURSE theirs "${source_dir}/${folder}/*.cpp")
+    list(REMOVE_ITEM sources ${theirs})
+  endforeach()
   add_library(${target} ${sources})
   add_library(weft::${name} ALIAS ${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -33,13 +39,28 @@ function(weft_program name)
   weft_warnings(${name})
 endfunction()
 
+# weft_needs(PACKAGE [VERSION]) finds a package. Without it, the rest of the calling folder is skipped.
+macro(weft_needs package)
+  find_package(${package} ${ARGN} QUIET)
+  if(NOT ${package}_FOUND)
+    file(RELATIVE_PATH skipped "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+    message(STATUS "weft: skipping ${skipped}, which needs ${package}")
+    return()
+  endif()
+endmacro()
+
+# Sets `result` to the names of the folders in `parent` that have a CMakeLists.txt.
+function(weft_subdirectories result parent)
+  file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${parent}" "${parent}/*/CMakeLists.txt")
+  list(TRANSFORM lists REPLACE "/CMakeLists.txt$" "")
+  set(${result} ${lists} PARENT_SCOPE)
+endfunction()
+
 # Adds every folder here that has a CMakeLists.txt, except those that are named.
 function(weft_add_subdirectories)
-  file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*/CMakeLists.txt")
-  foreach(list IN LISTS lists)
-    cmake_path(GET list PARENT_PATH folder)
-    if(NOT folder IN_LIST ARGN)
-      add_subdirectory(${folder})
-    endif()
+  weft_subdirectories(folders "${CMAKE_CURRENT_SOURCE_DIR}")
+  list(REMOVE_ITEM folders ${ARGN})
+  foreach(folder IN LISTS folders)
+    add_subdirectory(${folder})
   endforeach()
 endfunction()
