@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <weft/coro/task.hpp>
+#include <weft/io/buffer.hpp>
+#include <weft/io/stream.hpp>
+
+namespace weft::io {
+
+struct reader_options {
+  /// The longest line that `read_line` gives, in bytes, without its line ending.
+  std::int64_t max_line_length = 65'536;
+};
+
+/// Reads a stream through a buffer, which starts at 4 KiB and grows only for a longer line.
+///
+/// It counts as the stream's reader while a call runs. The stream may be moved meanwhile; this
+/// object must stay where it is.
+///
+/// Resumes on: the caller's executor.
+/// Cancellation: throws `cancelled_error`. Part of a line stays buffered for the next call.
+class buffered_reader {
+ public:
+  /// Throws `std::invalid_argument` unless the limit is above zero.
+  explicit buffered_reader(stream& source, reader_options options = {});
+  buffered_reader(buffered_reader&& other) noexcept;
+  buffered_reader& operator=(buffered_reader&& other) noexcept;
+  ~buffered_reader() = default;
+
+  /// The next line without its "\n" or "\r\n"; nothing at the end of the stream. The last line
+  /// needs no ending. Fails with `errc::line_too_long` as soon as the limit is passed, and consumes
+  /// nothing then.
+  task<std::optional<std::string>> read_line();
+
+  /// Like those of `stream`, starting with what is buffered.
+  task<std::size_t> read_some(mutable_buffer buffer);
+  task<> read_exactly(mutable_buffer buffer);
+
+ private:
+  std::size_t take(std::span<std::byte> room) noexcept;
+  std::span<std::byte> make_room();
+
+  detail::shared_descriptor source_;
+  std::size_t max_line_length_;
+  std::vector<char> storage_;
+  std::size_t begin_ = 0;  // The unread part of `storage_`.
+  std::size_t end_ = 0;
+};
+
+}  // namespace weft::io

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <utility>
+
+#include <weft/coro/task.hpp>
+#include <weft/io/stream.hpp>
+
+namespace weft::io {
+
+/// Any file descriptor that can be polled: a pipe, a terminal, another library's socket. `handle`
+/// says where its tasks resume and what cancellation does.
+///
+/// Waiting leaves its flags alone. The first read or write sets O_NONBLOCK, which duplicates share.
+class descriptor : public stream {
+ public:
+  descriptor() noexcept = default;
+
+  /// Takes over `fd`. If that throws, it stays yours.
+  [[nodiscard]] static descriptor adopt(int fd);
+
+  /// Works on a duplicate of `fd`, which stays its owner's to close.
+  [[nodiscard]] static descriptor duplicate(int fd);
+
+  /// A new pipe: its reading end, then its writing end.
+  [[nodiscard]] static std::pair<descriptor, descriptor> pipe();
+
+  /// Wait until a read, or a write, would not block; an error or a hang-up counts. Any number of
+  /// tasks may wait at once.
+  task<> wait_readable();
+  task<> wait_writable();
+};
+
+}  // namespace weft::io

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+
+#include <weft/coro/task.hpp>
+
+namespace weft::detail {
+class signal_subscription;
+}
+
+namespace weft::io {
+
+/// Catches signals for as long as it lives, whatever threads exist, and queues them for `wait`.
+/// Every set that names a signal gets it, and the last to go restores its earlier action.
+class signal_set {
+ public:
+  /// As in `signal_set stop{SIGINT, SIGTERM}`. Throws `std::invalid_argument` for no signal, or one
+  /// that cannot be caught or waited for (SIGKILL, SIGSEGV).
+  signal_set(std::initializer_list<int> signals);
+  signal_set(signal_set&& other) noexcept;
+  signal_set& operator=(signal_set&& other) noexcept;
+  /// A pending `wait` fails with `std::errc::bad_file_descriptor`.
+  ~signal_set();
+
+  /// Gives the oldest signal that has not been given yet. One task may wait at a time.
+  ///
+  /// Resumes on: the caller's executor.
+  /// Cancellation: throws `cancelled_error`, and no signal is lost.
+  task<int> wait();
+
+ private:
+  std::unique_ptr<detail::signal_subscription> subscription_;
+};
+
+}  // namespace weft::io

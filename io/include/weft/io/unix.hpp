@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <utility>
+
+#include <weft/coro/task.hpp>
+#include <weft/io/handle.hpp>
+#include <weft/io/stream.hpp>
+
+namespace weft::io {
+
+// A socket's path has 1 to 107 bytes, or `std::invalid_argument` is thrown. One that starts with
+// NUL is in Linux's abstract namespace, and makes no file.
+
+/// A connection over a Unix socket. `handle` says where its tasks resume and what cancellation
+/// does.
+class unix_stream : public socket_stream {
+ public:
+  unix_stream() noexcept = default;
+
+  /// Waits while the listener's backlog is full.
+  static task<unix_stream> connect(const std::filesystem::path& path);
+
+  /// Two streams that are connected to each other.
+  [[nodiscard]] static std::pair<unix_stream, unix_stream> pair();
+
+  /// Takes over a connected socket and makes it non-blocking. If that throws, `fd` stays yours.
+  [[nodiscard]] static unix_stream adopt(int fd);
+};
+
+struct unix_listen_options {
+  /// Connections that the kernel holds until they are accepted. It may cap the number.
+  int backlog = 4096;
+};
+
+/// A listening Unix socket. Any number of tasks may accept at once.
+class unix_listener : public handle {
+ public:
+  using stream_type = unix_stream;
+
+  unix_listener() noexcept = default;
+
+  /// Binds and listens. It fails if `path` exists, and closing does not remove it.
+  [[nodiscard]] static unix_listener bind(const std::filesystem::path& path,
+                                          unix_listen_options options = {});
+
+  /// Takes over a listening socket and makes it non-blocking. If that throws, `fd` stays yours.
+  [[nodiscard]] static unix_listener adopt(int fd);
+
+  /// Waits for a connection.
+  task<unix_stream> accept();
+};
+
+}  // namespace weft::io
