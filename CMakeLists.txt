@@ -4,8 +4,13 @@ project(weft VERSION 1.0.0 LANGUAGES CXX
 
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need oneTBB and Boost" OFF)
+option(WEFT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
+  option(BUILD_SHARED_LIBS "Build shared libraries" OFF)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set_property(CACHE CMAKE_BUILD_TYPE PROPERTY VALUE Release)
+  endif()
 endif()
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/.cmake")
@@ -21,6 +26,9 @@ if(EXISTS "${PROJECT_SOURCE_DIR}/io/CMakeLists.txt")
   add_subdirectory(io)
 endif()
 
+if(WEFT_INSTALL)
+  include(WeftInstall)
+endif()
 if(WEFT_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

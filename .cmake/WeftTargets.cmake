@@ -24,7 +24,15 @@ function(weft_layer name include_dir source_dir)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${include_dir}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE "${source_dir}")
-  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  # Templates reach into `detail`, so the binary interface lasts for one minor version.
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+    WEFT_INCLUDE_DIR "${include_dir}")
+  # An installed shared layer finds the ones below it, under any prefix.
+  set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
   # Without this, position-independent code cannot inline one of its own functions into another.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   weft_warnings(${target})

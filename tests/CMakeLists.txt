@@ -11,4 +11,9 @@ function(weft_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 endfunction()
 
-weft_add_subdirectories(bench)
+# These folders are slow, and give the same answer in every build mode.
+set(one_off_checks compile_fail docs headers model package)
+set(WEFT_ONE_OFF_CHECKS "${one_off_checks}" CACHE STRING "Which of the one-off checks to add")
+list(REMOVE_ITEM one_off_checks ${WEFT_ONE_OFF_CHECKS})
+
+weft_add_subdirectories(bench ${one_off_checks})

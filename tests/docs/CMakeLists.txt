@@ -1,0 +1,27 @@
+# Compiles every cpp block of the README and the manual, and runs the programs of the two pages
+# that a newcomer copies from.
+
+include(WeftMarkdown)
+
+set(libraries weft::io spdlog::spdlog $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
+# A block may name a result just to show its type. Optimising would only cost time.
+add_compile_options(-O0 -Wno-unused-variable -Wno-unused-but-set-variable -Wno-unused-parameter)
+
+add_library(docs_fragments OBJECT)
+target_include_directories(docs_fragments PRIVATE .)
+target_link_libraries(docs_fragments PRIVATE ${libraries})
+weft_warnings(docs_fragments)
+
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/*.md")
+foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/README.md")
+  weft_extract_code("${page}" programs fragments)
+  target_sources(docs_fragments PRIVATE ${fragments})
+  foreach(program IN LISTS programs)
+    cmake_path(GET program STEM name)
+    weft_program(docs_${name} "${program}" LINK ${libraries})
+    if(name MATCHES "^(readme|tutorial)_")
+      add_test(NAME Docs.ProgramRuns/${name} COMMAND docs_${name})
+      set_tests_properties(Docs.ProgramRuns/${name} PROPERTIES TIMEOUT 60)
+    endif()
+  endforeach()
+endforeach()

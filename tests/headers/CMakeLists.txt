@@ -1,0 +1,21 @@
+# Each public header is compiled alone, with only its own layer's include paths. The compiler also
+# prints every file it read, and none may belong to a private dependency.
+
+foreach(layer IN ITEMS coro weft io prometheus)
+  if(NOT TARGET weft_${layer})
+    continue()
+  endif()
+  get_target_property(include_dir weft_${layer} WEFT_INCLUDE_DIR)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${include_dir}" "${include_dir}/*.hpp")
+  list(FILTER headers EXCLUDE REGEX "/detail/")
+  set(include_paths "$<TARGET_PROPERTY:weft_${layer},INTERFACE_INCLUDE_DIRECTORIES>")
+  foreach(header IN LISTS headers)
+    set(name Headers.CompilesAloneWithoutLiburingOrSpdlog/${header})
+    add_test(NAME ${name} COMMAND_EXPAND_LISTS
+             COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -Wall -Wextra -Wpedantic -Werror
+                     "-I$<JOIN:${include_paths},;-I>" -fsyntax-only -MD -MF - -include ${header}
+                     -x c++ /dev/null)
+    set_tests_properties(${name} PROPERTIES
+                         FAIL_REGULAR_EXPRESSION "/spdlog/;/fmt/;/liburing[./];/io_uring\\.h[^p]")
+  endforeach()
+endforeach()

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# usage: try_route.sh find_package|fetch_content|pkg_config|deb BUILD_FOLDER PROGRAM.cpp
+#
+# Builds and runs PROGRAM.cpp in a temporary folder, getting weft by that route.
+set -euo pipefail
+
+route=$1
+build=$(readlink -f "$2")
+here=$(dirname "$(readlink -f "$0")")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+cp -r "$here/consumer" "$work"
+cp "$3" "$work/consumer/main.cpp"
+cd "$work"
+
+# The prefix is moved after the install, which shows that no path is baked in.
+install_weft() {
+  cmake --install "$build" --prefix "$work/staging" >/dev/null
+  mv staging prefix
+}
+
+# Without --as-needed, whatever was on the link line shows in the program.
+build_consumer() {
+  cmake -S consumer -B out -DCMAKE_EXE_LINKER_FLAGS="${LDFLAGS:-} -Wl,--no-as-needed" "$@"
+  cmake --build out
+  out/without_io
+  if [[ $(ldd out/without_io) == *liburing* ]]; then
+    echo "a program without I/O links liburing" >&2
+    exit 1
+  fi
+}
+
+case $route in
+  find_package)
+    install_weft
+    build_consumer -DCMAKE_PREFIX_PATH="$work/prefix"
+    ;;
+  fetch_content)
+    # A repository of the working tree, so that uncommitted changes are tried too.
+    mkdir weft
+    cp -r "$here"/../../{CMakeLists.txt,.cmake,coro,examples,include,io,src,tests} weft
+    git -C weft init -q -b main
+    git -C weft add .
+    git -C weft -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm weft
+    build_consumer -DWEFT_URL="file://$work/weft" -DCMAKE_UNITY_BUILD=ON \
+      -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    ;;
+  pkg_config)
+    install_weft
+    modules=$(dirname "$(find "$work/prefix" -name weft-io.pc)")
+    flags=$(PKG_CONFIG_PATH=$modules:${PKG_CONFIG_PATH:-} pkg-config --cflags --libs weft-io)
+    mkdir out
+    # shellcheck disable=SC2086  # Each holds several words.
+    "${CXX:-c++}" -std=c++20 ${CXXFLAGS:-} consumer/main.cpp $flags ${LDFLAGS:-} \
+      -Wl,-rpath,"$modules/.." -o out/main
+    ;;
+  deb)
+    cpack --config "$build/CPackConfig.cmake" -B "$work/packages"
+    dpkg --info packages/*.deb
+    dpkg --extract packages/*.deb root
+    build_consumer -DCMAKE_PREFIX_PATH="$work/root/usr"
+    ;;
+  *)
+    echo "there is no route '$route'" >&2
+    exit 2
+    ;;
+esac
+
+out/main
