@@ -1,0 +1,3 @@
+if(TARGET weft::prometheus)
+  weft_test(prometheus_tests LINK weft::prometheus)
+endif()
