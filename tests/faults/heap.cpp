@@ -1,0 +1,68 @@
+#include "faults/heap.hpp"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+
+namespace weft::testing::heap {
+namespace {
+
+// Relaxed: they are read after the threads that changed them were joined.
+constinit std::atomic<std::int64_t> live{0};
+constinit std::atomic<bool> used{false};
+
+void* try_allocate(std::size_t size, std::size_t alignment = alignof(std::max_align_t)) noexcept {
+  void* block = nullptr;
+  if (allocations.refuses() || ::posix_memalign(&block, alignment, size) != 0) return nullptr;
+  live.fetch_add(1, std::memory_order_relaxed);
+  used.store(true, std::memory_order_relaxed);
+  return block;
+}
+
+void* or_throw(void* block) {
+  if (block == nullptr) throw std::bad_alloc();
+  return block;
+}
+
+void release(void* block) noexcept {
+  if (block != nullptr) live.fetch_sub(1, std::memory_order_relaxed);
+  std::free(block);  // NOLINT(cppcoreguidelines-no-malloc)
+}
+
+}  // namespace
+
+constinit outage allocations;
+
+bool is_watched() {
+  ::operator delete(::operator new(1));
+  return used.load(std::memory_order_relaxed);
+}
+
+std::int64_t live_blocks() noexcept { return live.load(std::memory_order_relaxed); }
+
+}  // namespace weft::testing::heap
+
+// Weak, because clang links ThreadSanitizer's own into the program. The array forms call these.
+
+[[gnu::weak]] void* operator new(std::size_t size) {
+  return weft::testing::heap::or_throw(weft::testing::heap::try_allocate(size));
+}
+[[gnu::weak]] void* operator new(std::size_t size, std::align_val_t alignment) {
+  return weft::testing::heap::or_throw(
+      weft::testing::heap::try_allocate(size, static_cast<std::size_t>(alignment)));
+}
+[[gnu::weak]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return weft::testing::heap::try_allocate(size);
+}
+[[gnu::weak]] void operator delete(void* block) noexcept { weft::testing::heap::release(block); }
+[[gnu::weak]] void operator delete(void* block, std::size_t /*size*/) noexcept {
+  weft::testing::heap::release(block);
+}
+[[gnu::weak]] void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
+  weft::testing::heap::release(block);
+}
+[[gnu::weak]] void operator delete(void* block, std::size_t /*size*/,
+                                   std::align_val_t /*alignment*/) noexcept {
+  weft::testing::heap::release(block);
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+#include "faults/outage.hpp"
+
+// A program that links this gets an `operator new` that counts its blocks and can be made to fail.
+
+namespace weft::testing::heap {
+
+/// False where a sanitizer keeps `operator new` to itself. The rest then has no effect.
+bool is_watched();
+
+std::int64_t live_blocks() noexcept;
+
+extern constinit outage allocations;
+
+}  // namespace weft::testing::heap

@@ -1,0 +1,95 @@
+#include "stress/branch.hpp"
+
+#include <array>
+#include <exception>
+
+#include "stress/verdict.hpp"
+
+namespace weft::stress {
+namespace {
+
+using step = task<> (*)(branch);
+
+task<> throw_error(branch self) {
+  co_await dawdle(self.roll.split());
+  self.shared.throw_planned();
+}
+
+task<> one_after_another(branch self) {
+  const int count = self.roll.between(2, 4);
+  for (int i = 0; i < count; ++i) co_await tolerate(self.shared, grow(self.child(count)));
+}
+
+// A step that is listed twice is taken twice as often.
+constexpr std::array<step, 9> leaves{&sleep_briefly, &sleep_briefly, &hold_mutex,
+                                     &hold_permit,   &meet_at_latch, &pass_messages,
+                                     &repeat_job,    &keep_promise,  &throw_error};
+constexpr std::array<step, 19> forks{
+    &fork_two,          &fork_two, &fork_two, &fork_many, &fork_deeply,   &open_scope,
+    &loop_in_parallel,  &race,     &time_out, &shielded,  &stop_by_token, &one_after_another,
+    &one_after_another, &hop,      &hop,      &hop,       &run_job,       &await_job,
+    &detach_job};
+
+}  // namespace
+
+branch::branch(world& shared, dice rolled, int budget, tally& siblings) noexcept
+    : shared(shared), roll(rolled), budget(budget), siblings_(&siblings) {
+  siblings.add();
+}
+
+branch::branch(branch&& other) noexcept
+    : shared(other.shared),
+      roll(other.roll),
+      budget(other.budget),
+      siblings_(std::exchange(other.siblings_, nullptr)) {}
+
+branch::~branch() {
+  check(children_.get() == 0, "children are freed before their parent");
+  if (siblings_ != nullptr) check(siblings_->add(-1) >= 0, "a frame is freed once");
+}
+
+stays_home::stays_home() noexcept : home_(detail::this_thread.home) {}
+
+stays_home::~stays_home() {
+  check(home_ == detail::this_thread.home, "a wait resumes on the task's own executor");
+}
+
+task<> grow(branch self) {
+  const stays_home guard;
+  const step next = self.budget > 0 ? self.roll.pick(forks) : self.roll.pick(leaves);
+  co_await next(std::move(self));
+}
+
+task<> tolerate(world& shared, task<> child) {
+  try {
+    co_await child;
+  } catch (...) {
+    shared.absorb(std::current_exception());
+  }
+}
+
+task<bool> hurry(task<> child, dice& roll) {
+  try {
+    co_await with_timeout(std::move(child), roll.moment());
+  } catch (const timeout_error&) {
+    co_return false;
+  }
+  co_return true;
+}
+
+task<> dawdle(dice roll) {
+  const stays_home guard;
+  if (roll.one_in(3)) co_await yield();
+  if (roll.one_in(3)) co_await sleep_for(roll.moment());
+}
+
+task<> elsewhere(world& shared, dice roll, task<> child) {
+  try {
+    co_await shared.any_executor(roll).schedule();
+  } catch (...) {
+    shared.absorb(std::current_exception());
+  }
+  co_await child;
+}
+
+}  // namespace weft::stress

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <iterator>
+#include <random>
+
+namespace weft::stress {
+
+/// Each task and thread rolls its own, so what it tries depends on the seed and not on timing.
+class dice {
+ public:
+  explicit dice(std::uint64_t seed) noexcept : engine_(seed) {}
+
+  /// From 0 to `limit - 1`. No distribution: those differ between standard libraries.
+  int below(int limit) noexcept {
+    return static_cast<int>((engine_() >> 33U) % static_cast<std::uint64_t>(limit));
+  }
+  int between(int least, int most) noexcept { return least + below(most - least + 1); }
+  bool one_in(int count) noexcept { return below(count) == 0; }
+
+  template <class Range>
+  auto& pick(Range& choices) noexcept {
+    return choices[static_cast<std::size_t>(below(static_cast<int>(std::size(choices))))];
+  }
+
+  /// Up to a millisecond, and mostly so short that it races with whatever comes next.
+  std::chrono::microseconds moment() noexcept {
+    return std::chrono::microseconds(below(1 << below(11)));
+  }
+
+  dice split() noexcept {
+    const std::uint64_t rolled = engine_();
+    return dice(rolled ^ (rolled >> 29U) ^ 1U);
+  }
+
+ private:
+  std::linear_congruential_engine<std::uint64_t, 6364136223846793005U, 1442695040888963407U, 0>
+      engine_;
+};
+
+}  // namespace weft::stress

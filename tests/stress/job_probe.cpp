@@ -1,0 +1,79 @@
+#include "stress/job_probe.hpp"
+
+#include <utility>
+
+#include "stress/verdict.hpp"
+
+namespace weft::stress {
+namespace {
+
+struct plain_job {
+  job_probe::capture owned;
+  int operator()() { return owned.compute(); }
+};
+
+struct coroutine_job {
+  job_probe::capture owned;
+  task<int> operator()(const std::stop_token& /*stop*/) { return owned.grow_tree(); }
+};
+
+job_options any_options(dice& roll) {
+  return {.priority = roll.between(-1, 1), .name = roll.one_in(2) ? "a job with a name" : ""};
+}
+
+template <class Job>
+future<int> submit_or_schedule(executor& target, dice& roll, Job body) {
+  const job_options options = any_options(roll);
+  if (roll.one_in(4)) return target.schedule_after(roll.moment(), std::move(body), options);
+  return target.submit(std::move(body), options);
+}
+
+}  // namespace
+
+job_probe::capture::~capture() {
+  if (probe_ != nullptr) probe_->released_ = true;
+}
+
+int job_probe::capture::compute() {
+  check(++probe_->starts_ == 1, "a job starts once");
+  if (tree_.roll.one_in(8)) tree_.shared.throw_planned();
+  probe_->returned_ = true;
+  return answer;
+}
+
+task<int> job_probe::capture::grow_tree() {
+  check(++probe_->starts_ == 1, "a job starts once");
+  co_await grow(tree_.child());
+  probe_->returned_ = true;
+  co_return answer;
+}
+
+future<int> job_probe::submit(executor& target, branch tree) {
+  dice roll = tree.roll.split();
+  capture owned(shared_from_this(), std::move(tree));
+  if (roll.one_in(4)) return submit_or_schedule(target, roll, plain_job{std::move(owned)});
+  return submit_or_schedule(target, roll, coroutine_job{std::move(owned)});
+}
+
+task<int> job_probe::run(executor& target, branch tree) {
+  dice roll = tree.roll.split();
+  capture owned(shared_from_this(), std::move(tree));
+  const job_options options = any_options(roll);
+  if (roll.one_in(4)) return target.run(options, plain_job{std::move(owned)});
+  return target.run(options, coroutine_job{std::move(owned)});
+}
+
+void job_probe::gave(int value) const noexcept {
+  check(released_, "a job's captures are gone before its result is there");
+  check(returned_ && value == answer, "a result is the job's own");
+  check(!removed_, "a job that cancel() removed never runs");
+}
+
+void job_probe::threw(const std::exception_ptr& error) const noexcept {
+  check(released_, "a job's captures are gone before its error is there");
+  check(!returned_, "the result of a job that returned is never lost");
+  check(!removed_ || (starts_ == 0 && detail::is_cancellation(error)),
+        "a job that cancel() removed never runs, and counts as cancelled");
+}
+
+}  // namespace weft::stress

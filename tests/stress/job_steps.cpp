@@ -1,0 +1,102 @@
+// Steps that hand work to an executor.
+
+#include <chrono>
+#include <memory>
+
+#include "stress/branch.hpp"
+#include "stress/job_probe.hpp"
+#include "stress/verdict.hpp"
+
+namespace weft::stress {
+namespace {
+
+template <class Awaited>
+task<> await_outcome(const job_probe& probe, Awaited& awaited) {
+  const stays_home guard;
+  try {
+    const int value = co_await awaited;
+    probe.gave(value);
+  } catch (...) {
+    probe.threw(std::current_exception());
+    throw;
+  }
+}
+
+task<> one_run(world& shared, bool& running, dice& roll) {
+  check(!std::exchange(running, true), "runs of a periodic job never overlap");
+  co_await tolerate(shared, dawdle(roll.split()));
+  running = false;
+  if (roll.one_in(8)) shared.throw_planned();
+}
+
+task<> fulfil(promise<int>& source, bool& accepted, dice roll) {
+  co_await dawdle(roll);
+  accepted = source.set_value(job_probe::answer);
+}
+
+task<> receive(future<int>& pending, bool& received) {
+  const stays_home guard;
+  const int value = co_await pending;
+  received = value == job_probe::answer;
+}
+
+}  // namespace
+
+task<> hop(branch self) {
+  const int count = self.roll.between(1, 3);
+  for (int i = 0; i < count; ++i) {
+    co_await self.shared.any_executor(self.roll).schedule();
+    co_await grow(self.child(count));
+  }
+}
+
+task<> run_job(branch self) {
+  const auto probe = std::make_shared<job_probe>();
+  executor& target = self.shared.any_executor(self.roll);
+  task<int> running = probe->run(target, self.child());
+  co_await await_outcome(*probe, running);
+}
+
+task<> await_job(branch self) {
+  const auto probe = std::make_shared<job_probe>();
+  executor& target = self.shared.any_stealing_pool(self.roll);
+  future<int> pending = probe->submit(target, self.child());
+  co_await tolerate(self.shared, dawdle(self.roll.split()));
+  if (self.roll.one_in(4)) probe->cancel(pending);
+  co_await await_outcome(*probe, pending);
+}
+
+task<> detach_job(branch self) {
+  executor& target = self.shared.any_stealing_pool(self.roll);
+  static_cast<void>(target.spawn(grow(self.offshoot())));
+  co_await grow(self.child(2));
+}
+
+task<> repeat_job(branch self) {
+  const stays_home guard;
+  bool running = false;
+  dice runs = self.roll.split();
+  const auto body = [&] { return one_run(self.shared, running, runs); };
+  const auto period = self.roll.moment() + std::chrono::microseconds(20);
+  const job_options options{.stop_on_error = self.roll.one_in(2)};
+  executor& target = self.shared.any_executor(self.roll);
+  future<> repeating = self.roll.one_in(2)
+                           ? target.schedule_at_fixed_rate({}, period, body, options)
+                           : target.schedule_with_fixed_delay({}, period, body, options);
+  co_await tolerate(self.shared, with_timeout(repeating, self.roll.moment() * 2));
+  check(repeating.is_ready() && !running, "cancelling a wait on a future joins its job");
+}
+
+task<> keep_promise(branch self) {
+  promise<int> source;
+  future<int> pending = source.get_future();
+  bool accepted = false;
+  bool received = false;
+  // Where the other side is cancelled before it sets the value, the timeout ends the wait.
+  co_await when_all(
+      tolerate(self.shared, with_timeout(receive(pending, received), self.roll.moment())),
+      elsewhere(self.shared, self.roll.split(), fulfil(source, accepted, self.roll.split())));
+  check(accepted == received, "a promise's value arrives exactly if it was accepted");
+}
+
+}  // namespace weft::stress

@@ -1,0 +1,170 @@
+#include "stress/world.hpp"
+
+#include <array>
+#include <chrono>
+#include <functional>
+#include <limits>
+#include <string>
+#include <thread>
+#include <utility>
+
+#include "stress/verdict.hpp"
+
+namespace weft::stress {
+namespace {
+
+struct no_thread_error : std::runtime_error {
+  no_thread_error() : std::runtime_error("no thread") {}
+};
+
+thread_factory unreliable_factory(dice roll) {
+  return [roll](std::function<void()> body) mutable {
+    if (roll.one_in(3)) throw no_thread_error();
+    return std::thread(std::move(body));
+  };
+}
+
+queue_spec any_queue(dice& roll) {
+  const int capacity = roll.between(1, 6);
+  const std::array kinds{queue::array(capacity), queue::linked(capacity),   queue::linked(),
+                         queue::synchronous(),   queue::priority(capacity), queue::priority()};
+  return roll.pick(kinds);
+}
+
+void await_and_check(executor& closing) {
+  check(closing.await_termination(std::chrono::hours::max()), "an executor terminates");
+  const executor_stats stats = closing.stats();
+  check_stats(stats);
+  check(stats.task_count == stats.completed_task_count, "every admitted job ends");
+  check(stats.pool_size == 0, "a terminated executor has no thread");
+  check(stats.pending_timer_count == 0, "a terminated executor has no timer");
+  check(stats.io_in_flight_count == 0, "a terminated executor has no I/O in flight");
+}
+
+}  // namespace
+
+void check_stats(const executor_stats& stats) {
+  check(stats.queued_count >= 0 && stats.active_count >= 0 && stats.suspended_count >= 0 &&
+            stats.pending_timer_count >= 0 && stats.io_in_flight_count >= 0,
+        "no count is negative");
+  check(stats.task_count == stats.queued_count + stats.active_count + stats.suspended_count +
+                                stats.completed_task_count,
+        "the job counts add up");
+  check(stats.pool_size <= stats.largest_pool_size, "no pool is above its largest size");
+}
+
+world::world(dice roll, int workers)
+    : workers_(workers),
+      overflow_({.core_threads = 0,
+                 .max_threads = std::numeric_limits<int>::max(),
+                 .queue = queue::synchronous(),
+                 .name = "overflow",
+                 .on_error = absorber()}) {
+  for (int left = roll.between(1, 2); left > 0; --left) {
+    stealing_pools_.push_back(executors_.emplace_back(make_stealing_pool(roll)).get());
+  }
+  for (int left = roll.between(1, 2); left > 0; --left) {
+    std::unique_ptr<thread_pool> pool = make_thread_pool(roll);
+    thread_pools_.push_back(pool.get());
+    executors_.push_back(std::move(pool));
+  }
+}
+
+std::unique_ptr<executor> world::make_executor(dice& roll) {
+  if (roll.one_in(2)) return make_stealing_pool(roll);
+  return make_thread_pool(roll);
+}
+
+std::unique_ptr<work_stealing_pool> world::make_stealing_pool(dice& roll) {
+  const int rolled_workers = roll.between(1, 4);
+  return std::make_unique<work_stealing_pool>(
+      work_stealing_options{.threads = workers_ > 0 ? workers_ : rolled_workers,
+                            .name = "stealing-" + std::to_string(roll.below(1000)),
+                            .on_error = absorber(),
+                            .stall_threshold = std::chrono::milliseconds(roll.one_in(2) ? 1 : 1000),
+                            .record_timings = roll.one_in(4)});
+}
+
+std::unique_ptr<thread_pool> world::make_thread_pool(dice& roll) {
+  const int core = roll.below(3);
+  return std::make_unique<thread_pool>(thread_pool_options{
+      .core_threads = core,
+      .max_threads = roll.between(std::max(core, 1), 4),
+      .keep_alive = roll.one_in(2) ? roll.moment() + std::chrono::microseconds(1)
+                                   : std::chrono::microseconds(std::chrono::hours(1)),
+      .queue = any_queue(roll),
+      .on_reject = any_policy(roll),
+      .name = "threads-" + std::to_string(roll.below(1000)),
+      .allow_core_timeout = roll.one_in(3),
+      .growth = roll.one_in(2) ? growth::queue_first : growth::threads_first,
+      .thread_factory = roll.one_in(5) ? unreliable_factory(roll.split()) : thread_factory(),
+      .before_execute = [this] { open_hooks_.add(); },
+      .after_execute = [this](const std::exception_ptr&) { open_hooks_.add(-1); },
+      .on_error = absorber(),
+      .record_timings = roll.one_in(4)});
+}
+
+rejection_policy world::any_policy(dice& roll) {
+  const std::array<rejection_policy, 8> policies{
+      rejection::abort,
+      rejection::caller_runs,
+      rejection::discard,
+      rejection::discard_oldest,
+      rejection::wait,
+      rejection::wait,
+      rejection_handler([](job /*dropped*/) {}),
+      rejection_handler([this](job refused) { overflow_.execute(std::move(refused)); })};
+  return roll.pick(policies);
+}
+
+void world::shutdown_now(executor& target, dice& roll) {
+  dice fates = roll.split();  // The number of jobs depends on timing.
+  for (job& unstarted : target.shutdown_now()) {
+    if (fates.one_in(2)) overflow_.execute(std::move(unstarted));
+  }
+}
+
+void world::throw_planned() {
+  unseen_errors_.add();
+  throw planned_error();
+}
+
+error_handler world::absorber() {
+  return [this](const std::exception_ptr& error) { absorb(error); };
+}
+
+void world::absorb(const std::exception_ptr& error) noexcept {
+  // NOLINTBEGIN(bugprone-empty-catch)
+  try {
+    std::rethrow_exception(error);
+  } catch (const planned_error&) {
+    check(unseen_errors_.add(-1) >= 0, "an exception is delivered once");
+  } catch (const cancelled_error&) {
+  } catch (const timeout_error&) {
+  } catch (const rejected_error&) {
+  } catch (const no_thread_error&) {
+  } catch (const std::exception& other) {
+    fail(std::string("no exception comes unprovoked, but this did: ") + other.what());
+  }
+  // NOLINTEND(bugprone-empty-catch)
+}
+
+void world::close(dice& roll) {
+  for (const auto& each : executors_) {
+    if (roll.one_in(3)) {
+      shutdown_now(*each, roll);
+    } else {
+      each->shutdown();
+    }
+  }
+  for (const auto& each : executors_) await_and_check(*each);
+  overflow_.shutdown();
+  await_and_check(overflow_);
+
+  check(roots.get() == 0, "every tree is freed");
+  check(open_hooks_.get() == 0, "after_execute follows each before_execute");
+  check(static_cast<bool>(lock.try_lock()), "the mutex is free in the end");
+  check(permits.available() == permit_count, "no permit is lost or made up");
+}
+
+}  // namespace weft::stress

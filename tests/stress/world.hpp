@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <stdexcept>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "stress/dice.hpp"
+
+namespace weft::stress {
+
+/// Relaxed, so that the checks lend the library no ordering and hide no race from a sanitizer.
+class tally {
+ public:
+  /// Gives the new count.
+  std::int64_t add(std::int64_t amount = 1) noexcept {
+    return count_.fetch_add(amount, std::memory_order_relaxed) + amount;
+  }
+  [[nodiscard]] std::int64_t get() const noexcept { return count_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::int64_t> count_{0};
+};
+
+/// What a task throws on purpose.
+struct planned_error : std::runtime_error {
+  planned_error() : std::runtime_error("planned") {}
+};
+
+/// What the tasks of one round share.
+class world {
+ public:
+  static constexpr std::int64_t permit_count = 3;
+
+  world(dice roll, int workers);
+
+  /// One more executor with random options, which the caller owns.
+  [[nodiscard]] std::unique_ptr<executor> make_executor(dice& roll);
+
+  [[nodiscard]] executor& any_executor(dice& roll) { return *roll.pick(executors_); }
+  /// One that never blocks a submitter.
+  [[nodiscard]] executor& any_stealing_pool(dice& roll) { return *roll.pick(stealing_pools_); }
+  [[nodiscard]] thread_pool& any_thread_pool(dice& roll) { return *roll.pick(thread_pools_); }
+
+  void shutdown_now(executor& target, dice& roll);
+
+  [[noreturn]] void throw_planned();
+  /// Where every exception ends up. Fails unless it is of a kind that a round provokes.
+  void absorb(const std::exception_ptr& error) noexcept;
+
+  /// Shuts the shared executors down, waits for them, and checks that the books balance.
+  void close(dice& roll);
+  /// Planned errors that were thrown and never absorbed.
+  [[nodiscard]] std::int64_t unseen_errors() const noexcept { return unseen_errors_.get(); }
+
+  weft::mutex lock;
+  bool locked = false;  // Guarded by `lock`.
+  weft::semaphore permits{permit_count};
+  tally permits_held;
+  /// Trees that no task awaits, and that have not ended.
+  tally roots;
+
+  [[nodiscard]] rejection_policy any_policy(dice& roll);
+
+ private:
+  std::unique_ptr<work_stealing_pool> make_stealing_pool(dice& roll);
+  std::unique_ptr<thread_pool> make_thread_pool(dice& roll);
+  error_handler absorber();
+
+  int workers_;
+  tally unseen_errors_;
+  tally open_hooks_;
+  /// Runs the jobs that the others hand out. Each gets a thread, as a coroutine job blocks one.
+  thread_pool overflow_;
+  std::vector<std::unique_ptr<executor>> executors_;
+  std::vector<executor*> stealing_pools_;
+  std::vector<thread_pool*> thread_pools_;
+};
+
+void check_stats(const executor_stats& stats);
+
+}  // namespace weft::stress
