@@ -14,6 +14,7 @@
 #include <weft/dump.hpp>
 
 #include "core/registry.hpp"
+#include "diagnostics/function_name.hpp"
 #include "diagnostics/task_snapshot.hpp"
 
 namespace weft {
@@ -23,20 +24,8 @@ namespace {
 /// Deeper entries are listed at this level, which bounds the recursion below (rule 9).
 constexpr std::size_t deepest_level = 32;
 
-/// "ns::f" from "weft::task<int> ns::f(int) [with T = int]".
-std::string_view function_of(const std::source_location& site) {
-  const std::string_view signature = site.function_name();
-  std::size_t begin = 0;
-  std::size_t end = signature.size();
-  int nesting = 0;
-  for (std::size_t i = 0; i < signature.size() && signature[i] != '['; ++i) {
-    const char each = signature[i];
-    if (each == '(' && nesting == 0) end = i;
-    if (each == ' ' && nesting == 0 && end == signature.size()) begin = i + 1;
-    nesting += static_cast<int>(each == '(' || each == '<' || each == '{') -
-               static_cast<int>(each == ')' || each == '>' || each == '}');
-  }
-  return signature.substr(begin, end - begin);
+std::string function_of(const std::source_location& site) {
+  return short_function_name(site.function_name());
 }
 
 bool is_library_code(const std::source_location& site) {
@@ -59,8 +48,9 @@ struct group {
   [[nodiscard]] std::string identity() const {
     std::string text = title;
     for (const std::string& line : details) text += line;
-    for (const group& child : children)
-      text += fmt::format("({}{})", child.count, child.identity());
+    for (const group& child : children) {
+      text += fmt::format("({} {})", child.count, child.identity());
+    }
     return text;
   }
 
@@ -72,8 +62,9 @@ struct group {
 
 group describe_wait(task_entry entry) {
   // The user's own lines say more than weft's, unless there are none.
-  if (!std::ranges::all_of(entry.sites, is_library_code))
+  if (!std::ranges::all_of(entry.sites, is_library_code)) {
     std::erase_if(entry.sites, is_library_code);
+  }
   const std::source_location& site = entry.sites.front();
   group result;
   result.title = fmt::format("{} waits for {} at {}, on '{}'", function_of(site), entry.subject,
@@ -84,6 +75,7 @@ group describe_wait(task_entry entry) {
     result.details.push_back(
         fmt::format("awaited by {} at {}", function_of(awaiter), place_of(awaiter)));
   }
+  if (entry.has_more_awaiters) result.details.emplace_back("awaited by more, which are left out");
   return result;
 }
 

@@ -51,10 +51,12 @@ task_entry describe(const wait& waiting, std::size_t depth) {
                    .subject = waiting.waits_for(),
                    .executor = std::string(home.name()),
                    .waited = home.coarse_now() - waiting.since()};
-  for (frame* task = &waiting.task(); task != nullptr && entry.sites.size() < most_sites;
+  frame* task = &waiting.task();
+  for (; task != nullptr && entry.sites.size() < most_sites;
        task = task->parent->parked_awaiter()) {
     entry.sites.push_back(task->site);
   }
+  entry.has_more_awaiters = task != nullptr;
   return entry;
 }
 

@@ -20,6 +20,7 @@ struct task_entry {
   std::chrono::nanoseconds waited{};
   /// Where the task and then its awaiters are suspended.
   std::vector<std::source_location> sites{};
+  bool has_more_awaiters = false;
 };
 
 /// Everything below the roots of `core`, parents first. It holds the tree's locks only to copy.
