@@ -3,7 +3,9 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <random>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -53,11 +55,16 @@ class test_core final : public loop_core {
       throw std::logic_error("weft: " + std::string(call) +
                              " was called from a task of that test_executor. Use co_await there.");
     }
+    if (in_use_.load(std::memory_order_relaxed)) {
+      throw std::logic_error("weft: " + std::string(call) +
+                             " was called while another thread runs that test_executor. Run it "
+                             "from one thread at a time.");
+    }
     require_may_block(call, nullptr);
   }
 
   void advance_to(time_point target) {
-    const seat own = sit();
+    const turn own(*this);
     for (;;) {
       while (run_one()) {
       }
@@ -71,7 +78,7 @@ class test_core final : public loop_core {
   /// Runs until `done()`. False on a deadlock, or when the clock reaches `limit`.
   template <class Done>
   bool run_until(Done done, time_point limit = time_point::max()) {
-    const seat own = sit();
+    const turn own(*this);
     while (!done()) {
       if (run_one() || done()) continue;
       const time_point next = std::min(driver_.timers().next_deadline(), limit);
@@ -93,6 +100,19 @@ class test_core final : public loop_core {
   }
 
  private:
+  /// The calling thread runs the executor for the life of this.
+  class turn {
+   public:
+    explicit turn(test_core& core) noexcept : core_(core), seat_(core.sit()) {
+      core_.in_use_.store(true, std::memory_order_relaxed);
+    }
+    ~turn() { core_.in_use_.store(false, std::memory_order_relaxed); }
+
+   private:
+    test_core& core_;
+    seat seat_;
+  };
+
   [[nodiscard]] bool awaits(wait_source source) const noexcept {
     return waits_[static_cast<std::size_t>(source)].load(std::memory_order_relaxed) > 0;
   }
@@ -146,6 +166,7 @@ class test_core final : public loop_core {
   }
 
   std::atomic<time_point> now_{steady_clock::now()};
+  std::atomic<bool> in_use_{false};  // Relaxed: it reports misuse, and guards nothing.
   std::array<std::atomic<int>, 3> waits_{};
   std::optional<std::mt19937_64> shuffle_;
   mutable light_lock shuffled_lock_;  // shutdown_now() may come from another thread.
@@ -180,11 +201,16 @@ void test_executor::advance(any_duration amount) {
 }
 
 void test_executor::jump(any_duration amount) {
+  auto& self = detail::as_test(core());
   const time_point target = detail::later_by(*this, amount);
-  const bool in_task = detail::is_thread_of(&core());
-  if (!in_task) run_until_idle();
-  detail::as_test(core()).set_clock(target);
-  if (!in_task) run_until_idle();
+  if (detail::is_thread_of(&self)) {
+    self.set_clock(target);
+    return;
+  }
+  require_not_running("jump");
+  self.advance_to(now());  // What was just spawned starts its sleeps before the jump.
+  self.set_clock(target);
+  self.advance_to(now());
 }
 
 void test_executor::run_until_ready(detail::future_state& awaited) {
