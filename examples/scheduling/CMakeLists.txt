@@ -1,0 +1,1 @@
+weft_program(scheduling main.cpp LINK weft::weft)
