@@ -1,0 +1,85 @@
+#include <stdexcept>
+
+#include "diagnostics/common.hpp"
+
+namespace diagnostics::stall_tests {
+
+/// Blocks its worker until the log has a line on the job "culprit".
+task<> stall(const captured_log& log) {
+  for (std::size_t count = 1;
+       log.wait_for(count)[count - 1].find("'culprit'") == std::string::npos;) {
+    ++count;
+  }
+  co_return;
+}
+
+task<> visit(weft::executor& other) { co_await other.schedule(); }
+
+class Stall : public ::testing::Test {
+ public:
+  /// It only ends if the warning names the job.
+  void expect_warning_about(task<> body, weft::executor& starts_on) {
+    starts_on.spawn(std::move(body), {.name = "culprit"}).get();
+    EXPECT_THAT(log.lines(), ::testing::Contains(HasSubstr(
+                                 "weft 'cpu': job 'culprit' has stalled a worker for over 10 ms")));
+    EXPECT_GE(pool.stats().stall_count, 1);
+  }
+
+  captured_log log;
+  weft::thread_pool other{{.core_threads = 1}};
+  weft::work_stealing_pool pool{{.threads = 1, .name = "cpu", .stall_threshold = 10ms}};
+};
+
+TEST_F(Stall, NamesTheJobEvenIfEveryWorkerIsStuck) { expect_warning_about(stall(log), pool); }
+
+TEST_F(Stall, NamesTheJobOfAForkAndOfAResumedTask) {
+  const auto body = [&]() -> task<> {
+    co_await weft::sleep_for(1ms);
+    co_await weft::when_all(weft::yield(), stall(log));
+  };
+  expect_warning_about(body(), pool);
+}
+
+TEST_F(Stall, NamesTheJobOfAVisitor) {
+  const auto body = [&]() -> task<> {
+    co_await pool.schedule();
+    co_await stall(log);
+  };
+  expect_warning_about(body(), other);
+}
+
+TEST_F(Stall, NamesAJobWhoseChildHasJustComeBackFromAnotherPool) {
+  const auto body = [&]() -> task<> {
+    co_await visit(other);
+    co_await stall(log);
+  };
+  expect_warning_about(body(), pool);
+}
+
+TEST_F(Stall, IsNeverReportedBeforeTheThresholdAndThenOnlyOnce) {
+  const weft::time_point began = weft::now();
+  const stuck_job stuck(pool);
+  EXPECT_THAT(log.wait_for(1), ElementsAre(HasSubstr("a job without a name")));
+  EXPECT_GE(weft::now() - began, 10ms);
+  weft::sync_wait(weft::sleep_for(40ms));
+  EXPECT_EQ(log.lines().size(), 1U);
+  EXPECT_EQ(pool.stats().stall_count, 1);
+}
+
+TEST_F(Stall, ASuspendedTaskIsNone) {
+  // Longer than the system would keep a busy worker off the CPU, and shorter than the sleep.
+  weft::work_stealing_pool patient({.threads = 1, .stall_threshold = 500ms});
+  patient.spawn(weft::sleep_for(550ms)).get();
+  EXPECT_EQ(patient.stats().stall_count, 0);
+}
+
+TEST_F(Stall, AThresholdOfZeroTurnsItOffAndANegativeOneIsRefused) {
+  weft::work_stealing_pool silent({.threads = 1, .stall_threshold = 0s});
+  const stuck_job unwatched(silent);
+  const stuck_job watched(pool);
+  EXPECT_THAT(log.wait_for(1), ElementsAre(HasSubstr("'cpu'")));
+  EXPECT_EQ(silent.stats().stall_count, 0);
+  EXPECT_THROW(weft::work_stealing_pool({.stall_threshold = -1s}), std::invalid_argument);
+}
+
+}  // namespace diagnostics::stall_tests
