@@ -5,15 +5,20 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <weft/coro/task.hpp>
 #include <weft/io/buffer.hpp>
 #include <weft/io/stream.hpp>
 
+namespace weft::detail {
+class transfer;
+}
+
 namespace weft::io {
 
-struct reader_options {
+struct buffered_reader_options {
   /// The longest line that `read_line` gives, in bytes, without its line ending.
   std::int64_t max_line_length = 65'536;
 };
@@ -28,7 +33,7 @@ struct reader_options {
 class buffered_reader {
  public:
   /// Throws `std::invalid_argument` unless the limit is above zero.
-  explicit buffered_reader(stream& source, reader_options options = {});
+  explicit buffered_reader(stream& source, buffered_reader_options options = {});
   buffered_reader(buffered_reader&& other) noexcept;
   buffered_reader& operator=(buffered_reader&& other) noexcept;
   ~buffered_reader() = default;
@@ -43,7 +48,11 @@ class buffered_reader {
   task<> read_exactly(mutable_buffer buffer);
 
  private:
-  std::size_t take(std::span<std::byte> room) noexcept;
+  task<std::size_t> read_step(detail::transfer& reading, std::span<std::byte> room,
+                              std::size_t progress);
+  std::string take_line(const detail::transfer& reading, std::size_t size);
+  void require_within_limit(const detail::transfer& reading, std::size_t length) const;
+  [[nodiscard]] std::string_view unread() const noexcept;
   std::span<std::byte> make_room();
 
   detail::shared_descriptor source_;

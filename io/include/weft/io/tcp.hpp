@@ -35,7 +35,7 @@ class tcp_stream : public socket_stream {
   [[nodiscard]] endpoint remote_endpoint() const;
 };
 
-struct listen_options {
+struct tcp_listen_options {
   /// Connections that the kernel holds until they are accepted. It may cap the number.
   int backlog = 4096;
   /// SO_REUSEADDR: a restarted server can bind while old connections linger.
@@ -56,8 +56,8 @@ class tcp_listener : public handle {
   /// Binds and listens, without blocking; so `host` is what `endpoint` takes, not any name. Port 0
   /// picks a free one.
   [[nodiscard]] static tcp_listener bind(std::string_view host, int port,
-                                         listen_options options = {});
-  [[nodiscard]] static tcp_listener bind(const endpoint& local, listen_options options = {});
+                                         tcp_listen_options options = {});
+  [[nodiscard]] static tcp_listener bind(const endpoint& local, tcp_listen_options options = {});
 
   /// Takes over a listening socket and makes it non-blocking. If that throws, `fd` stays yours.
   [[nodiscard]] static tcp_listener adopt(int fd);

@@ -1,0 +1,134 @@
+#include "descriptor_state.hpp"
+
+#include <memory>
+#include <stdexcept>
+#include <utility>
+
+#include <weft/coro/detail/region.hpp>
+#include <weft/io/errors.hpp>
+
+namespace weft::detail {
+
+shared_descriptor descriptor_state::share(unique_fd fd, descriptor_kind kind,
+                                          descriptor_label label) {
+  auto state = std::make_shared<descriptor_state>(fd.get(), kind, std::move(label));
+  fd.release();
+  return state;
+}
+
+std::string descriptor_state::name() const {
+  const auto* const address = std::get_if<io::endpoint>(&label_);
+  return address != nullptr ? address->to_string() : std::get<std::string>(label_);
+}
+
+bool descriptor_state::add(io_operation& starting) noexcept {
+  const holding lock(lock_);
+  if (is_closed()) return false;
+  pending_.push_back(starting);
+  return true;
+}
+
+void descriptor_state::remove(io_operation& ended) noexcept {
+  const holding lock(lock_);
+  pending_.remove(ended);
+}
+
+/// True for the first caller, who must then end the handle's use.
+bool descriptor_state::begin_close() noexcept {
+  stop_batch stops;
+  const holding lock(lock_);
+  // Relaxed: the lock orders it with add(), and the end of our use with all else.
+  if ((word_.fetch_or(closed, std::memory_order_relaxed) & closed) != 0) return false;
+  for (io_operation* each = pending_.front(); each != nullptr; each = pending_.next(*each)) {
+    stops.claim(*each);
+  }
+  return true;
+}
+
+void descriptor_state::end_use(sides claimed) noexcept {
+  const std::uint32_t share = one_use + static_cast<std::uint32_t>(claimed);
+  // Release pairs with the next use of a side. Acquire pairs with every other use's end: they are
+  // all done with the descriptor before it is closed.
+  if (word_.fetch_sub(share, std::memory_order_acq_rel) != closed + share) return;
+  if (unused_ != nullptr) {
+    unused_->set();
+  } else {
+    ::close(fd_.release());
+  }
+}
+
+void descriptor_state::release() noexcept {
+  if (begin_close()) end_use(sides::none);
+}
+
+void descriptor_state::release_with_reset() noexcept {
+  if (!begin_close()) return;
+  const linger not_at_all{.l_onoff = 1, .l_linger = 0};
+  ::setsockopt(fd(), SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all);
+  end_use(sides::none);
+}
+
+task<> descriptor_state::close(shared_descriptor state) {
+  if (state == nullptr || !state->begin_close()) co_return;
+  const region uncancellable(link_kind::shield);
+  event unused;
+  state->unused_ = &unused;
+  state->end_use(sides::none);
+  co_await unused.wait();
+
+  unique_fd fd(state->fd_.release());
+  const io_request request{.code = opcode::close, .fd = fd.get(), .name = "close"};
+  int result = 0;
+  if (state->kind_ == descriptor_kind::file) {
+    result = co_await io_call(request);  // It may have to write what is cached.
+  } else {
+    result = perform(request);
+  }
+  fd.release();
+  if (result < 0) check_result(result, "close", state->name());
+}
+
+descriptor_use::descriptor_use(const shared_descriptor& state, const char* call, sides claimed,
+                               bool is_transfer)
+    : state_(state.get()), call_(call), claimed_(claimed), is_transfer_(is_transfer) {
+  if (state_ == nullptr) fail(code_of(-EBADF), 0, "on a handle that is empty or moved from");
+  const auto wanted = static_cast<std::uint32_t>(claimed);
+  std::uint32_t word = state_->word_.load(std::memory_order_relaxed);  // The exchange checks it.
+  do {
+    if ((word & descriptor_state::closed) != 0) throw_closed(0);
+    if ((word & wanted) != 0) throw_taken(word & wanted);
+    // Acquire pairs with end_use(): we see what the side's last holder wrote.
+  } while (!state_->word_.compare_exchange_weak(word, word + descriptor_state::one_use + wanted,
+                                                std::memory_order_acquire,
+                                                std::memory_order_relaxed));
+}
+
+void descriptor_use::fail(std::error_code code, std::size_t progress,
+                          std::string_view remark) const {
+  std::string what = describe_call(call_, state_ != nullptr ? state_->name() : "");
+  if (!remark.empty()) what.append(" ").append(remark);
+  if (is_transfer_) throw io::transfer_error(code, what, progress);
+  throw std::system_error(code, what);
+}
+
+void descriptor_use::throw_result(int result, std::size_t progress) const {
+  if (result != -ECANCELED) fail(code_of(result), progress);
+  if (state_->is_closed() && !stop_requested()) throw_closed(progress);
+  throw cancelled_error(progress);
+}
+
+void descriptor_use::throw_closed(std::size_t progress) const {
+  fail(code_of(-EBADF), progress, "(closed on this side)");
+}
+
+void descriptor_use::throw_taken(std::uint32_t taken) const {
+  const char* advice = "another task is writing to it. Let one task write, or share a weft::mutex.";
+  if (state_->kind() == descriptor_kind::file) {
+    advice = "another task is using its position. Read and write at an offset instead.";
+  } else if (taken == static_cast<std::uint32_t>(sides::reading)) {
+    advice = "another task is reading from it. Let one task read, or share a weft::mutex.";
+  }
+  throw std::logic_error(describe_call(call_, state_->name()) + ": " + advice);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+// What a handle shares with its tasks.
+//
+//   D1. A task keeps this object alive from the call that made it. It keeps the descriptor open
+//       only while it runs, by a *use*. The handle has one use of its own, until it is closed.
+//   D2. Closing refuses new uses and aborts the pending operations. The descriptor is closed when
+//       the last use ends, so its number is never recycled under an operation.
+//   D3. A use may also claim the reading or the writing side, which one use has at a time.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <system_error>
+#include <variant>
+
+#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/event.hpp>
+#include <weft/io/endpoint.hpp>
+#include <weft/io/handle.hpp>
+
+#include "reactor/operation.hpp"
+#include "system.hpp"
+
+namespace weft::detail {
+
+/// How it is read and written. A `pipe` is all that is polled and no socket of ours.
+enum class descriptor_kind : std::uint8_t { socket, pipe, file };
+
+/// What errors name: a path, or an address that is put into words only then.
+using descriptor_label = std::variant<std::string, io::endpoint>;
+
+/// What a use claims (D3).
+enum class sides : std::uint8_t { none = 0, reading = 1, writing = 2, both = 3 };
+
+class descriptor_state {
+ public:
+  /// Owns `fd` from here on.
+  descriptor_state(int fd, descriptor_kind kind, descriptor_label label) noexcept
+      : fd_(fd), kind_(kind), label_(std::move(label)) {}
+
+  /// Closes `fd` if it throws.
+  static shared_descriptor share(unique_fd fd, descriptor_kind kind, descriptor_label label);
+
+  /// Valid during a use.
+  [[nodiscard]] int fd() const noexcept { return number_; }
+  [[nodiscard]] descriptor_kind kind() const noexcept { return kind_; }
+  [[nodiscard]] const descriptor_label& label() const noexcept { return label_; }
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] bool is_closed() const noexcept {
+    // Relaxed: whoever acts on it holds `lock_`, or was aborted by the closer.
+    return (word_.load(std::memory_order_relaxed) & closed) != 0;
+  }
+
+  /// Closes without waiting.
+  void release() noexcept;
+  /// The same for a socket, dropping what it has not sent.
+  void release_with_reset() noexcept;
+  /// `handle::close`. The state may be null.
+  static task<> close(shared_descriptor state);
+
+  /// Lets `close` find the operation. False if it is too late for that.
+  bool add(io_operation& starting) noexcept;
+  void remove(io_operation& ended) noexcept;
+
+  // Guarded by the reading side.
+  bool was_emptied = false;
+  // Guarded by both sides.
+  std::int64_t position = 0;
+  // Relaxed: it only saves a system call.
+  std::atomic<bool> is_non_blocking{false};
+
+ private:
+  friend class descriptor_use;
+
+  // `word_`, above the `sides`.
+  static constexpr std::uint32_t closed = 4, one_use = 8;
+
+  bool begin_close() noexcept;
+  void end_use(sides claimed) noexcept;
+
+  unique_fd fd_;
+  int number_ = fd_.get();  // Never changes, so it can be read while another thread closes.
+  descriptor_kind kind_;
+  std::atomic<std::uint32_t> word_{one_use};
+  light_lock lock_;
+  intrusive_list<io_operation, in_descriptor> pending_;  // Guarded by `lock_`.
+  event* unused_ = nullptr;                              // Set by a `close` that waits.
+  descriptor_label label_;
+};
+
+/// One use (D1), for the length of one public call, and the errors of that call.
+class descriptor_use {
+ public:
+  /// Throws if the handle is not open, or a side is taken.
+  descriptor_use(const shared_descriptor& state, const char* call, sides claimed = sides::none,
+                 bool is_transfer = false);
+  descriptor_use(const descriptor_use&) = delete;
+  descriptor_use& operator=(const descriptor_use&) = delete;
+  ~descriptor_use() { state_->end_use(claimed_); }
+
+  [[nodiscard]] descriptor_state& state() const noexcept { return *state_; }
+  [[nodiscard]] int fd() const noexcept { return state_->fd(); }
+
+  [[nodiscard]] io_request request(opcode code, void* data = nullptr) const noexcept {
+    return {.code = code, .fd = fd(), .name = call_, .descriptor = state_, .data = data};
+  }
+
+  /// Gives an operation's `result` back unless it is negative; then throws what that stands for.
+  std::size_t check(int result, std::size_t progress = 0) const {
+    if (result < 0) throw_result(result, progress);
+    return static_cast<std::size_t>(result);
+  }
+
+  [[noreturn]] void fail(std::error_code code, std::size_t progress = 0,
+                         std::string_view remark = {}) const;
+
+ private:
+  [[noreturn]] void throw_result(int result, std::size_t progress) const;
+  [[noreturn]] void throw_closed(std::size_t progress) const;
+  [[noreturn]] void throw_taken(std::uint32_t taken) const;
+
+  descriptor_state* state_;
+  const char* call_;
+  sides claimed_;
+  bool is_transfer_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,32 @@
+#include "reactor/helper_pools.hpp"
+
+#include <chrono>
+#include <mutex>
+
+namespace weft::detail {
+namespace {
+
+thread_pool_options helper_options(const char* name, int max_threads) {
+  return {.core_threads = 0,
+          .max_threads = max_threads,
+          .keep_alive = std::chrono::seconds(10),
+          .queue = queue::linked(),
+          .name = name,
+          .growth = growth::threads_first};
+}
+
+}  // namespace
+
+helper_pools::helper_pools()
+    : files(helper_options("weft-files", 4)), names(helper_options("weft-names", 8)) {}
+
+std::shared_ptr<helper_pools> helper_pools::share() {
+  static std::mutex mutex;
+  static std::weak_ptr<helper_pools> current;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<helper_pools> pools = current.lock();
+  if (pools == nullptr) current = pools = std::make_shared<helper_pools>();
+  return pools;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,195 @@
+#include "reactor/reactor.hpp"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+
+#include <weft/coro/detail/checks.hpp>
+
+#include "reactor/helper_pools.hpp"
+
+namespace weft::detail {
+
+using stage = io_operation::stage;
+
+class reactor::owner_lock {
+ public:
+  explicit owner_lock(reactor& owned) noexcept
+      : lock_(owned.exclusive_ ? nullptr : &owned.owner_lock_) {
+    if (lock_ != nullptr) lock_->lock();
+  }
+  owner_lock(const owner_lock&) = delete;
+  owner_lock& operator=(const owner_lock&) = delete;
+  ~owner_lock() {
+    if (lock_ != nullptr) lock_->unlock();
+  }
+
+ private:
+  light_lock* lock_;
+};
+
+reactor::reactor(poller_host& host, bool has_ring)
+    : doorbell_(check_call(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
+      host_(host),
+      exclusive_(host.is_exclusive()),
+      has_ring_(has_ring) {}
+
+reactor::~reactor() {
+  // No sanitizer would see the kernel write into a buffer that is gone.
+  if (in_flight() != 0) die("an executor was destroyed with I/O in flight");
+}
+
+bool reactor::start(io_operation& fresh) {
+  const io_request& request = fresh.request;
+  if (!has_ring_ && is_file_work(request.code)) {
+    offload(fresh);
+    return true;
+  }
+  if ((!has_ring_ || needs_readiness(request.code)) && !request.poll_first) {
+    fresh.result = perform(request);
+    if (fresh.result != -EAGAIN) return false;
+  }
+  in_flight_.fetch_add(1, std::memory_order_relaxed);
+  if (host_.is_current_thread()) {
+    const owner_lock lock(*this);
+    begin(fresh);
+  } else {
+    post(fresh);
+  }
+  return true;
+}
+
+void reactor::offload(io_operation& fresh) {
+  fresh.at = stage::out_of_reach;
+  in_flight_.fetch_add(1, std::memory_order_relaxed);
+  try {
+    helpers().files.execute([this, &fresh] {
+      deliver(fresh, fresh.is_stopping() ? -ECANCELED : perform(fresh.request));
+    });
+  } catch (...) {
+    in_flight_.fetch_sub(1, std::memory_order_relaxed);
+    throw;
+  }
+}
+
+helper_pools& reactor::helpers() {
+  const holding lock(helpers_lock_);
+  if (helpers_ == nullptr) helpers_ = helper_pools::share();
+  return *helpers_;
+}
+
+void reactor::begin(io_operation& fresh) noexcept {
+  if (needs_readiness(fresh.request.code)) {
+    watch(fresh);
+  } else {
+    submit(fresh);
+  }
+}
+
+void reactor::watch(io_operation& waiting) noexcept {
+  waiting.at = stage::watched;
+  const int result = watched_.add(waiting);
+  if (result < 0) end(waiting, result);
+}
+
+void reactor::serve_watched(timeout limit) noexcept {
+  operation_list ended;
+  if (watched_.collect(limit, ended)) doorbell_rang_ = true;
+  while (io_operation* const over = ended.pop_front()) end(*over, over->result);
+}
+
+void reactor::cancel(io_operation& stopping) noexcept {
+  if (stopping.at == stage::watched) {
+    watched_.remove(stopping);
+  } else if (stopping.at != stage::fresh) {
+    cancel_submitted(stopping);
+    return;
+  }
+  end(stopping, -ECANCELED);
+}
+
+void reactor::end(io_operation& over, int result) noexcept {
+  over.at = stage::out_of_reach;
+  deliver(over, result);
+}
+
+void reactor::deliver(io_operation& over, int result) noexcept {
+  over.result = result;
+  in_flight_.fetch_sub(1, std::memory_order_relaxed);
+  over.complete();
+}
+
+void reactor::post(io_operation& changed) noexcept {
+  {
+    const holding lock(inbox_lock_);
+    if (!std::exchange(changed.is_posted, true)) inbox_.push_back(changed);
+    has_mail_.store(true, std::memory_order_relaxed);
+  }
+  host_.unpark();
+}
+
+void reactor::withdraw(io_operation& ended) noexcept {
+  const holding lock(inbox_lock_);
+  if (ended.is_posted) inbox_.remove(ended);
+}
+
+io_operation* reactor::next_posted() noexcept {
+  const holding lock(inbox_lock_);
+  while (io_operation* const posted = inbox_.pop_front()) {
+    posted->is_posted = false;
+    // Only the holder of the owner lock can end any other, so it outlives this lock (R3).
+    if (posted->at != stage::out_of_reach) return posted;
+  }
+  has_mail_.store(false, std::memory_order_relaxed);
+  return nullptr;
+}
+
+/// True if it may have ended an operation.
+bool reactor::read_inbox() noexcept {
+  if (!has_mail_.load(std::memory_order_relaxed)) return false;
+  while (io_operation* const posted = next_posted()) {
+    if (posted->is_stopping()) {
+      cancel(*posted);
+    } else {
+      begin(*posted);
+    }
+  }
+  return true;
+}
+
+void reactor::poll() noexcept {
+  const owner_lock lock(*this);
+  read_inbox();
+  run(no_wait);
+}
+
+void reactor::wait(time_point deadline) noexcept {
+  const owner_lock lock(*this);
+  if (read_inbox() || doorbell_rang_) {
+    run(no_wait);
+  } else if (deadline == time_point::max()) {
+    run(std::nullopt);
+  } else {
+    const time_point now = std::chrono::steady_clock::now();
+    run(std::max(deadline, now) - now);
+  }
+  if (std::exchange(doorbell_rang_, false)) {  // R5.
+    eventfd_t count = 0;
+    ::eventfd_read(doorbell_.get(), &count);
+  }
+}
+
+void reactor::wake() noexcept { ::eventfd_write(doorbell_.get(), 1); }
+
+void reactor::assist() noexcept {
+  if (exclusive_ || !owner_lock_.try_lock()) return;
+  read_inbox();
+  run(no_wait);
+  owner_lock_.unlock();
+}
+
+std::int64_t reactor::in_flight() const noexcept {
+  return in_flight_.load(std::memory_order_relaxed);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,107 @@
+#pragma once
+
+// What the two backends share: who may touch what, and how an operation starts, stops and ends.
+//
+//   R1. The *owner lock* guards the backend and each operation's `stage`. The host's thread holds
+//       it even while it sleeps, and `assist` only tries it. An exclusive host needs none.
+//   R2. Any other thread posts to the *inbox*, which has a lock of its own: to start an operation
+//       and to cancel one. The poster holds the wait (W2), so the reactor outlives the call.
+//   R3. A cancellation may be posted after the operation has ended. Its task then withdraws it, so
+//       an operation is alive for as long as it is in the inbox.
+//   R4. An operation ends only when the kernel has let go of it, and its result outranks a stop.
+//   R5. Only `wait` resets the doorbell. Were `assist` to, an owner that is about to sleep would
+//       miss its wake-up.
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include <weft/coro/detail/light_lock.hpp>
+#include <weft/detail/poller.hpp>
+#include <weft/io/backend.hpp>
+
+#include "reactor/operation.hpp"
+#include "reactor/readiness_set.hpp"
+#include "system.hpp"
+
+namespace weft::detail {
+
+struct helper_pools;
+
+class reactor : public poller {
+ public:
+  /// The reactor that serves the running task, made on first use.
+  static reactor& current();
+
+  ~reactor() override;
+
+  // Any thread.
+
+  /// False if the operation has its result already.
+  bool start(io_operation& fresh);
+  /// Asks the owner to look at an operation that is fresh or stopping (R2).
+  void post(io_operation& changed) noexcept;
+  void withdraw(io_operation& ended) noexcept;
+  helper_pools& helpers();
+  [[nodiscard]] poller_host& host() const noexcept { return host_; }
+  [[nodiscard]] virtual io::backend kind() const noexcept = 0;
+
+  void poll() noexcept final;
+  void wait(time_point deadline) noexcept final;
+  void wake() noexcept final;
+  void assist() noexcept final;
+  [[nodiscard]] std::int64_t in_flight() const noexcept final;
+
+ protected:
+  using timeout = std::optional<std::chrono::nanoseconds>;
+  static constexpr std::chrono::nanoseconds no_wait{0};
+
+  reactor(poller_host& host, bool has_ring);
+
+  // Under the owner lock.
+
+  /// Takes an operation of the kind that a ring can do.
+  virtual void submit(io_operation& fresh) noexcept = 0;
+  /// Hurries one that `submit` has kept.
+  virtual void cancel_submitted(io_operation& /*stopping*/) noexcept {}
+  /// Submits and completes what it can. Unless `limit` is `no_wait`, it first waits that long for
+  /// an event or the doorbell.
+  virtual void run(timeout limit) noexcept = 0;
+
+  /// Performs the operation once its descriptor is ready.
+  void watch(io_operation& waiting) noexcept;
+  void serve_watched(timeout limit) noexcept;
+  void end(io_operation& over, int result) noexcept;
+
+  readiness_set watched_;
+  unique_fd doorbell_;
+  bool doorbell_rang_ = false;
+
+ private:
+  class owner_lock;
+
+  void begin(io_operation& fresh) noexcept;
+  void cancel(io_operation& stopping) noexcept;
+  void offload(io_operation& fresh);
+  void deliver(io_operation& over, int result) noexcept;
+  bool read_inbox() noexcept;
+  io_operation* next_posted() noexcept;
+
+  poller_host& host_;
+  bool exclusive_;
+  bool has_ring_;
+  light_lock owner_lock_;
+  std::atomic<std::int64_t> in_flight_{0};  // Always relaxed: it is only a gauge.
+
+  light_lock inbox_lock_;
+  intrusive_list<io_operation, in_inbox> inbox_;
+  // Always relaxed: a hint that saves the lock. A sleeper hears of it through `unpark`.
+  std::atomic<bool> has_mail_{false};
+
+  light_lock helpers_lock_;
+  std::shared_ptr<helper_pools> helpers_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,116 @@
+#include "reactor/readiness_set.hpp"
+
+#include <sys/epoll.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <new>
+#include <span>
+
+#include "reactor/timeout.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr int doorbell_mark = -1;
+constexpr std::size_t events_per_call = 128;
+
+std::uint32_t interest_of(const io_operation& waiting) noexcept {
+  return is_output(waiting.request.code) ? EPOLLOUT : EPOLLIN;
+}
+
+int wait_for_events(int epoll, std::span<epoll_event> events,
+                    std::optional<std::chrono::nanoseconds> timeout) noexcept {
+  const auto room = static_cast<int>(events.size());
+  if (!timeout.has_value()) return ::epoll_wait(epoll, events.data(), room, -1);
+  if (timeout->count() > 0) {
+    const __kernel_timespec exact = to_timespec(*timeout);
+    const int count =
+        result_of(::syscall(SYS_epoll_pwait2, epoll, events.data(), room, &exact, nullptr, 0));
+    // A sandbox that forbids io_uring may well predate this call too.
+    if (count != -ENOSYS && count != -EPERM) return count;
+  }
+  const std::int64_t milliseconds = std::chrono::ceil<std::chrono::milliseconds>(*timeout).count();
+  return ::epoll_wait(
+      epoll, events.data(), room,
+      static_cast<int>(std::min<std::int64_t>(milliseconds, std::numeric_limits<int>::max())));
+}
+
+}  // namespace
+
+readiness_set::readiness_set()
+    : epoll_(check_call(::epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the kernel's set changes.
+void readiness_set::add_doorbell(int fd) {
+  epoll_event event{.events = EPOLLIN, .data = {.fd = doorbell_mark}};
+  check_call(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
+}
+
+int readiness_set::add(io_operation& waiting) noexcept {
+  const int fd = waiting.request.fd;
+  try {
+    if (std::cmp_greater_equal(fd, by_fd_.size())) by_fd_.resize(static_cast<std::size_t>(fd) + 1);
+  } catch (const std::bad_alloc&) {
+    return -ENOMEM;
+  }
+  waiting_on(fd).push_back(waiting);
+  ++size_;
+  const int result = arm(fd);
+  if (result < 0) remove(waiting);
+  return result;
+}
+
+void readiness_set::remove(io_operation& waiting) noexcept {
+  waiting_on(waiting.request.fd).remove(waiting);
+  --size_;
+}
+
+int readiness_set::arm(int fd) noexcept {
+  epoll_event event{.events = EPOLLONESHOT, .data = {.fd = fd}};
+  const operation_list& waiting = waiting_on(fd);
+  for (const io_operation* each = waiting.front(); each != nullptr; each = waiting.next(*each)) {
+    event.events |= interest_of(*each);
+  }
+  const int result = result_of(::epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event));
+  if (result != -ENOENT) return result;
+  return result_of(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event));
+}
+
+bool readiness_set::collect(std::optional<std::chrono::nanoseconds> timeout,
+                            operation_list& ended) noexcept {
+  std::array<epoll_event, events_per_call> events;
+  const int count = std::max(wait_for_events(epoll_.get(), events, timeout), 0);  // Only EINTR.
+  bool rang = false;
+  for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
+    if (event.data.fd == doorbell_mark) {
+      rang = true;
+    } else {
+      serve(event.data.fd, event.events, ended);
+    }
+  }
+  return rang;
+}
+
+void readiness_set::serve(int fd, std::uint32_t events, operation_list& ended) noexcept {
+  const operation_list& waiting = waiting_on(fd);
+  const auto end = [&](io_operation& over, int result) {
+    remove(over);
+    over.result = result;
+    ended.push_back(over);
+  };
+
+  for (io_operation* next = waiting.front(); next != nullptr;) {
+    io_operation& each = *std::exchange(next, waiting.next(*next));
+    if ((events & (interest_of(each) | EPOLLERR | EPOLLHUP)) == 0) continue;
+    const int result = perform(each.request);
+    if (result != -EAGAIN) end(each, result);
+  }
+  if (waiting.empty()) return;
+  const int armed = arm(fd);
+  while (armed < 0 && !waiting.empty()) end(*waiting.front(), armed);
+}
+
+}  // namespace weft::detail

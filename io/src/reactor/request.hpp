@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <cstdint>
+
+namespace weft::detail {
+
+class descriptor_state;
+
+/// In three groups, whose order the functions below rely on.
+enum class opcode : std::uint8_t {
+  // On a ring these are ring operations. Without one, or when it says EAGAIN, they wait for
+  // readiness.
+  receive,          ///< Into `data`.
+  send,             ///< From `data`.
+  receive_message,  ///< `data` is a `msghdr`.
+  send_message,     ///< Likewise.
+  accept,           ///< `data` is a `sockaddr`, and `address_length` its length.
+
+  // These always wait for readiness, as a ring's own write may raise SIGPIPE.
+  await_readable,
+  await_writable,
+  read_pipe,   ///< Into `data`.
+  write_pipe,  ///< `data` is `size` iovecs.
+
+  // A file is never "not ready". Without a ring, these block a helper thread.
+  read_file,   ///< Into `data`, from `offset`.
+  write_file,  ///< `data` is `size` iovecs.
+  open,        ///< `data` is the path, and `size` the permissions.
+  sync,
+  sync_data,
+  stat,  ///< `data` is a `statx`.
+  close,
+};
+
+inline bool needs_readiness(opcode code) noexcept {
+  return code >= opcode::await_readable && code <= opcode::write_pipe;
+}
+
+inline bool is_file_work(opcode code) noexcept { return code >= opcode::read_file; }
+
+/// One system call, for either backend. All that it points to lives in the awaiting task.
+struct io_request {
+  opcode code;
+  /// The last read emptied the socket, so trying again before it is ready is likely a waste.
+  bool poll_first = false;
+  int fd = -1;
+  /// For the task dump.
+  const char* name = "";
+  /// Whose `close` aborts it, if anyone's.
+  descriptor_state* descriptor = nullptr;
+  void* data = nullptr;
+  std::uint32_t size = 0;
+  int flags = 0;
+  std::int64_t offset = 0;
+  socklen_t* address_length = nullptr;
+};
+
+inline constexpr int accept_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
+inline constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
+
+/// Makes the call on this thread, and gives a count, a descriptor or a negative `errno`. Only file
+/// work blocks; the rest gives -EAGAIN instead.
+int perform(const io_request& request) noexcept;
+
+/// Whether -EAGAIN means "not writable", rather than "not readable".
+bool is_output(opcode code) noexcept;
+
+}  // namespace weft::detail

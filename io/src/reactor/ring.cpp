@@ -1,0 +1,66 @@
+#include "reactor/ring.hpp"
+
+#include <array>
+
+#include "system.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr unsigned fewest_entries = 8;
+/// Far more operations wait in the kernel than are submitted at once.
+constexpr unsigned completions_per_entry = 8;
+/// The kernel's own threads for one ring: for files, and for all else.
+constexpr std::array<unsigned, 2> most_kernel_workers{4, 16};
+
+unsigned flags_of(ring_mode mode) noexcept {
+  constexpr unsigned modern = IORING_SETUP_SUBMIT_ALL | IORING_SETUP_TASKRUN_FLAG;
+  switch (mode) {
+    case ring_mode::defer:
+      return modern | IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
+    case ring_mode::coop:
+      return modern | IORING_SETUP_COOP_TASKRUN;
+    case ring_mode::plain:
+      break;
+  }
+  return 0;
+}
+
+}  // namespace
+
+ring::ring(ring_options options) : io_uring{}, mode_(options.best_mode) {
+  for (unsigned entries = options.entries;;) {
+    const int result = try_setup(entries);
+    if (result == -EINVAL && mode_ != ring_mode::plain) {
+      mode_ = mode_ == ring_mode::defer ? ring_mode::coop : ring_mode::plain;
+    } else if (result == -ENOMEM && entries > fewest_entries) {
+      entries /= 2;  // Some kernels charge rings to RLIMIT_MEMLOCK.
+    } else {
+      check_result(result, "io_uring_setup");
+      return;
+    }
+  }
+}
+
+int ring::try_setup(unsigned entries) noexcept {
+  io_uring_params parameters{};
+  parameters.flags = flags_of(mode_) | IORING_SETUP_CQSIZE;
+  parameters.cq_entries = entries * completions_per_entry;
+  const int made = io_uring_queue_init_params(entries, this, &parameters);
+  if (made < 0) return made;
+  const int prepared = prepare();
+  if (prepared < 0) io_uring_queue_exit(this);
+  return prepared;
+}
+
+int ring::prepare() noexcept {
+  constexpr unsigned needed = IORING_FEAT_NODROP | IORING_FEAT_FAST_POLL | IORING_FEAT_EXT_ARG;
+  if ((features & needed) != needed) return -ENOSYS;
+  // The ring works without either of these.
+  std::array<unsigned, 2> workers = most_kernel_workers;
+  io_uring_register_iowq_max_workers(this, workers.data());
+  io_uring_ring_dontfork(this);
+  return io_uring_get_events(this);  // A sandbox may allow a ring and forbid its use.
+}
+
+}  // namespace weft::detail

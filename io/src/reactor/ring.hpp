@@ -1,0 +1,42 @@
+#pragma once
+
+#include <liburing.h>
+
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The sets of set-up flags, best first. They need Linux 6.1, 5.19 and 5.15.
+enum class ring_mode : std::uint8_t { defer, coop, plain };
+
+struct ring_options {
+  ring_mode best_mode = ring_mode::defer;
+  unsigned entries = 256;
+};
+
+/// An io_uring instance, as good as this kernel and the process's limits allow.
+class ring : public io_uring {
+ public:
+  /// Throws `std::system_error` if there can be none.
+  explicit ring(ring_options options);
+  ring(const ring&) = delete;
+  ring& operator=(const ring&) = delete;
+  ~ring() { io_uring_queue_exit(this); }
+
+  [[nodiscard]] ring_mode mode() const noexcept { return mode_; }
+
+  /// Whether there are entries to submit, or completions that the kernel posts only when asked.
+  [[nodiscard]] bool needs_enter() const noexcept {
+    return io_uring_sq_ready(this) != 0 ||
+           (__atomic_load_n(sq.kflags, __ATOMIC_RELAXED) &  // A hint; the system call orders.
+            (IORING_SQ_TASKRUN | IORING_SQ_CQ_OVERFLOW)) != 0;
+  }
+
+ private:
+  int try_setup(unsigned entries) noexcept;
+  int prepare() noexcept;
+
+  ring_mode mode_;
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,184 @@
+#include "reactor/uring_reactor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <weft/coro/detail/checks.hpp>
+
+#include "reactor/timeout.hpp"
+
+namespace weft::detail {
+namespace {
+
+// The `user_data` of entries that are no operation.
+constexpr std::uint64_t mark_of_cancel = 0;
+constexpr std::uint64_t mark_of_doorbell = 1;
+constexpr std::uint64_t mark_of_watched = 2;
+
+}  // namespace
+
+using stage = io_operation::stage;
+
+void uring_reactor::submit(io_operation& fresh) noexcept {
+  fresh.at = stage::queued;
+  queue_.push_back(fresh);
+}
+
+void uring_reactor::cancel_submitted(io_operation& stopping) noexcept {
+  if (stopping.at == stage::queued) {
+    queue_.remove(stopping);
+    end(stopping, -ECANCELED);
+  } else if (stopping.at == stage::in_ring) {
+    stopping.at = stage::cancel_queued;
+    queue_.push_back(stopping);
+  }
+}
+
+void uring_reactor::run(timeout limit) noexcept {
+  for (;;) {
+    const bool is_all_in = fill(limit != no_wait);
+    if (!is_all_in) limit = no_wait;
+    if (limit != no_wait || ring_.needs_enter()) enter(limit);
+    const bool has_reaped = reap() != 0;
+    // One call may deliver only part of what is ready. But what is due on another thread stays
+    // flagged whatever we do, so go on only while there is progress.
+    const bool has_more =
+        !queue_.empty() || (!watched_.empty() && !polls_watched_) || ring_.needs_enter();
+    if (is_all_in && !(has_reaped && has_more)) return;
+    limit = no_wait;
+  }
+}
+
+/// False if the ring had no room for everything.
+bool uring_reactor::fill(bool will_sleep) noexcept {
+  while (io_operation* const next = queue_.front()) {
+    io_uring_sqe* const entry = io_uring_get_sqe(&ring_);
+    if (entry == nullptr) return false;
+    queue_.remove(*next);
+    if (std::exchange(next->at, stage::in_ring) == stage::cancel_queued) {
+      io_uring_prep_cancel(entry, next, 0);
+      io_uring_sqe_set_data64(entry, mark_of_cancel);
+    } else {
+      prepare(*entry, next->request);
+      io_uring_sqe_set_data(entry, next);
+    }
+  }
+  return (watched_.empty() || keep_polling(watched_.fd(), mark_of_watched, polls_watched_)) &&
+         (!will_sleep || keep_polling(doorbell_.get(), mark_of_doorbell, polls_doorbell_));
+}
+
+bool uring_reactor::keep_polling(int fd, std::uint64_t mark, bool& is_polled) noexcept {
+  if (is_polled) return true;
+  io_uring_sqe* const entry = io_uring_get_sqe(&ring_);
+  if (entry == nullptr) return false;
+  io_uring_prep_poll_add(entry, fd, POLLIN);
+  io_uring_sqe_set_data64(entry, mark);
+  is_polled = true;
+  return true;
+}
+
+void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) const noexcept {
+  const int fd = request.fd;
+  void* const data = request.data;
+  const auto offset = static_cast<std::uint64_t>(request.offset);
+  switch (request.code) {
+    case opcode::receive:
+      io_uring_prep_recv(&entry, fd, data, request.size, 0);
+      // The flag came with the same kernel as COOP_TASKRUN.
+      if (request.poll_first && ring_.mode() != ring_mode::plain) {
+        entry.ioprio |= IORING_RECVSEND_POLL_FIRST;
+      }
+      return;
+    case opcode::send:
+      return io_uring_prep_send(&entry, fd, data, request.size, send_flags);
+    case opcode::receive_message:
+      return io_uring_prep_recvmsg(&entry, fd, static_cast<msghdr*>(data), 0);
+    case opcode::send_message:
+      return io_uring_prep_sendmsg(&entry, fd, static_cast<msghdr*>(data), send_flags);
+    case opcode::accept:
+      return io_uring_prep_accept(&entry, fd, static_cast<sockaddr*>(data), request.address_length,
+                                  accept_flags);
+    case opcode::read_file:
+      return io_uring_prep_read(&entry, fd, data, request.size, offset);
+    case opcode::write_file:
+      return io_uring_prep_writev(&entry, fd, static_cast<iovec*>(data), request.size, offset);
+    case opcode::open:
+      return io_uring_prep_openat(&entry, AT_FDCWD, static_cast<char*>(data), request.flags,
+                                  request.size);
+    case opcode::sync:
+      return io_uring_prep_fsync(&entry, fd, 0);
+    case opcode::sync_data:
+      return io_uring_prep_fsync(&entry, fd, IORING_FSYNC_DATASYNC);
+    case opcode::stat:
+      return io_uring_prep_statx(&entry, fd, "", AT_EMPTY_PATH, STATX_SIZE,
+                                 static_cast<struct statx*>(data));
+    case opcode::close:
+      return io_uring_prep_close(&entry, fd);
+    case opcode::await_readable:
+    case opcode::await_writable:
+    case opcode::read_pipe:
+    case opcode::write_pipe:
+      die("an operation that waits for readiness came to the ring");
+  }
+}
+
+void uring_reactor::enter(timeout limit) noexcept {
+  int result = 0;
+  if (!limit.has_value()) {
+    result = io_uring_submit_and_wait(&ring_, 1);
+  } else if (*limit == no_wait) {
+    result = io_uring_submit_and_get_events(&ring_);
+  } else {
+    __kernel_timespec patience = to_timespec(*limit);
+    io_uring_cqe* first = nullptr;
+    result = io_uring_submit_and_wait_timeout(&ring_, &first, 1, &patience, nullptr);
+  }
+  // After these, what was not submitted is still in the ring for the next call.
+  if (result >= 0 || result == -EINTR || result == -ETIME || result == -EAGAIN ||
+      result == -EBUSY || result == -ENOMEM) {
+    return;
+  }
+  // A completion may be lost, and with it the knowledge of when a buffer is free.
+  die("io_uring_enter failed: " + code_of(result).message());
+}
+
+unsigned uring_reactor::reap() noexcept {
+  unsigned count = 0;
+  unsigned head = 0;
+  const io_uring_cqe* completion = nullptr;
+  io_uring_for_each_cqe(&ring_, head, completion) {
+    ++count;
+    if (completion->user_data == mark_of_doorbell) {
+      polls_doorbell_ = false;
+      doorbell_rang_ = true;
+    } else if (completion->user_data == mark_of_watched) {
+      polls_watched_ = false;
+      serve_watched(no_wait);
+    } else if (completion->user_data != mark_of_cancel) {
+      on_completion(*static_cast<io_operation*>(io_uring_cqe_get_data(completion)),
+                    completion->res);
+    }
+  }
+  io_uring_cq_advance(&ring_, count);
+  return count;
+}
+
+void uring_reactor::on_completion(io_operation& completed, int result) noexcept {
+  if (completed.at == stage::cancel_queued) queue_.remove(completed);
+  const opcode code = completed.request.code;
+  const bool not_ready = result == -EAGAIN && !is_file_work(code);
+  // With no stop, ECANCELED means that the thread which submitted it has exited.
+  const bool interrupted = (result == -EINTR || result == -ECANCELED) && code != opcode::close;
+  if (!not_ready && !interrupted) {
+    end(completed, result);
+  } else if (completed.is_stopping()) {
+    end(completed, -ECANCELED);
+  } else if (not_ready) {
+    watch(completed);
+  } else {
+    submit(completed);
+  }
+}
+
+}  // namespace weft::detail

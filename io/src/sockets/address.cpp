@@ -1,0 +1,121 @@
+#include "sockets/address.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <limits>
+#include <stdexcept>
+
+#include "system.hpp"
+
+namespace weft::detail {
+
+socket_address::socket_address(const io::endpoint& address) noexcept {
+  if (address.is_v6_) {
+    length = sizeof(sockaddr_in6);
+    storage_.v6.sin6_family = AF_INET6;
+    storage_.v6.sin6_port = htons(address.port_);
+    storage_.v6.sin6_scope_id = address.scope_;
+    std::memcpy(&storage_.v6.sin6_addr, address.bytes_.data(), sizeof(in6_addr));
+  } else {
+    length = sizeof(sockaddr_in);
+    storage_.v4.sin_family = AF_INET;
+    storage_.v4.sin_port = htons(address.port_);
+    std::memcpy(&storage_.v4.sin_addr, address.bytes_.data(), sizeof(in_addr));
+  }
+}
+
+socket_address::socket_address(const addrinfo& found) noexcept
+    : length(std::min<socklen_t>(found.ai_addrlen, sizeof(storage_))) {
+  std::memcpy(&storage_, found.ai_addr, length);
+}
+
+socket_address socket_address::of_path(const std::string& path) {
+  constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1;
+  if (path.empty() || path.size() > longest) {
+    throw std::invalid_argument("weft: the path of a Unix socket must have 1 to " +
+                                std::to_string(longest) + " bytes, but has " +
+                                std::to_string(path.size()));
+  }
+  if (path.front() != '\0') require_no_nul(path, "a path");
+  socket_address address;
+  address.storage_.local.sun_family = AF_UNIX;
+  std::ranges::copy(path, std::begin(address.storage_.local.sun_path));
+  address.length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+  return address;
+}
+
+io::endpoint socket_address::to_endpoint() const noexcept {
+  io::endpoint address;
+  if (family() == AF_INET6) {
+    address.is_v6_ = true;
+    address.port_ = ntohs(storage_.v6.sin6_port);
+    address.scope_ = storage_.v6.sin6_scope_id;
+    std::memcpy(address.bytes_.data(), &storage_.v6.sin6_addr, sizeof(in6_addr));
+  } else if (family() == AF_INET) {
+    address.port_ = ntohs(storage_.v4.sin_port);
+    std::memcpy(address.bytes_.data(), &storage_.v4.sin_addr, sizeof(in_addr));
+  }
+  return address;
+}
+
+address_list::address_list(const std::string& host, int port, int flags) {
+  addrinfo hints{};
+  hints.ai_flags = flags | AI_NUMERICSERV;
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  status_ = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
+  first_.reset(found);
+}
+
+std::optional<io::endpoint> parse_numeric(std::string_view host, int port) {
+  constexpr std::size_t longest_host = 255;
+  if (port < 0 || port > std::numeric_limits<std::uint16_t>::max()) {
+    throw std::invalid_argument("weft: a port must be from 0 to 65535, but is " +
+                                std::to_string(port));
+  }
+  if (host.empty() || host.size() > longest_host) {
+    throw std::invalid_argument("weft: a host must have 1 to 255 bytes, but has " +
+                                std::to_string(host.size()) +
+                                ". To listen everywhere, use \"0.0.0.0\" or \"::\".");
+  }
+  require_no_nul(host, "a host");
+  const address_list parsed(std::string(host), port, AI_NUMERICHOST);
+  if (parsed.status() != 0) return std::nullopt;
+  return socket_address(*parsed.first()).to_endpoint();
+}
+
+std::string printable_path(std::string path) {
+  std::ranges::replace(path, '\0', '@');
+  return path;
+}
+
+}  // namespace weft::detail
+
+namespace weft::io {
+
+endpoint::endpoint(std::string_view address, int port) {
+  const std::optional<endpoint> parsed =
+      detail::parse_numeric(address == "localhost" ? "127.0.0.1" : address, port);
+  if (!parsed.has_value()) {
+    throw std::invalid_argument("weft: '" + std::string(address) +
+                                "' is not a numeric address. For a name, co_await io::resolve.");
+  }
+  *this = *parsed;
+}
+
+std::string endpoint::address() const {
+  const detail::socket_address raw(*this);
+  std::array<char, NI_MAXHOST> text{};
+  ::getnameinfo(raw.get(), raw.length, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
+std::string endpoint::to_string() const {
+  return (is_v6_ ? "[" + address() + "]:" : address() + ":") + std::to_string(port_);
+}
+
+}  // namespace weft::io

@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <string>
+#include <utility>
+
+#include <weft/coro/sleep.hpp>
+#include <weft/io/unix.hpp>
+
+#include "sockets/socket.hpp"
+
+namespace weft::detail {
+namespace {
+
+task<io::unix_stream> connect_to_path(socket_address remote, std::string name) {
+  constexpr std::chrono::milliseconds longest_pause{100};
+  for (std::chrono::milliseconds pause{1};; pause = std::min(2 * pause, longest_pause)) {
+    shared_descriptor connected;
+    task<int> attempt = connect_socket(remote, name, connected);
+    const int result = co_await attempt;
+    if (result != -EAGAIN) {
+      check_result(result, "connect", name);
+      co_return handle_access::make<io::unix_stream>(std::move(connected));
+    }
+    co_await sleep_for(pause);  // The backlog is full, and no event tells when that ends.
+  }
+}
+
+io::unix_stream end_of_pair(unique_fd fd) {
+  return handle_access::make<io::unix_stream>(
+      descriptor_state::share(std::move(fd), descriptor_kind::socket, "a socket pair"));
+}
+
+}  // namespace
+}  // namespace weft::detail
+
+namespace weft::io {
+
+task<unix_stream> unix_stream::connect(const std::filesystem::path& path) {
+  return detail::connect_to_path(detail::socket_address::of_path(path.native()),
+                                 detail::printable_path(path.native()));
+}
+
+std::pair<unix_stream, unix_stream> unix_stream::pair() {
+  std::array<int, 2> ends{};
+  detail::check_call(
+      ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()),
+      "socketpair");
+  detail::unique_fd first(ends[0]);
+  detail::unique_fd second(ends[1]);
+  return {detail::end_of_pair(std::move(first)), detail::end_of_pair(std::move(second))};
+}
+
+unix_stream unix_stream::adopt(int fd) {
+  return detail::handle_access::make<unix_stream>(
+      detail::adopt_socket(fd, detail::socket_role::unix_stream));
+}
+
+unix_listener unix_listener::bind(const std::filesystem::path& path, unix_listen_options options) {
+  detail::socket_binder socket(detail::socket_address::of_path(path.native()), SOCK_STREAM,
+                               detail::printable_path(path.native()));
+  return detail::handle_access::make<unix_listener>(socket.bind_and_listen(options.backlog));
+}
+
+unix_listener unix_listener::adopt(int fd) {
+  return detail::handle_access::make<unix_listener>(
+      detail::adopt_socket(fd, detail::socket_role::unix_listener));
+}
+
+task<unix_stream> unix_listener::accept() { return detail::accept_as<unix_stream>(state()); }
+
+}  // namespace weft::io
