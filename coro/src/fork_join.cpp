@@ -1,30 +1,141 @@
+#include <array>
 #include <limits>
 #include <stdexcept>
 
 #include <weft/coro/detail/fork_join.hpp>
-#include <weft/coro/when_all.hpp>
 
 namespace weft::detail {
+namespace {
 
-fork_lane* fork_join::begin_slowly(std::int32_t count) {
-  throw_if_stop_requested();
-  fork_lane* const lane = this_thread.lane;
-  if (lane == nullptr) return nullptr;
-  if (lane->stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt) {
-    this_thread.fuel = -1;
-  }
-  const bool step_aside = this_thread.fuel < 0 && this_thread.home->checkpoint();
-  lane->deque.reserve(count);
-  return step_aside || stack_position() < this_thread.stack_limit ? nullptr : lane;
+/// Past this many children, thieves may get beyond the deque's boundary, and running them all may
+/// take more than a turn.
+constexpr std::size_t wide_fork = 16;
+
+/// Whether a fork needs none of the checks in `fork_carefully`.
+[[gnu::always_inline]] inline bool is_plain_sailing(const fork_lane* lane,
+                                                    std::int64_t count) noexcept {
+  return lane != nullptr && (this_thread.fuel -= static_cast<int>(count)) >= 0 &&
+         !this_thread.region->alarmed() &&
+         stack_position() >= lane->stack_limit.load(std::memory_order_relaxed) &&
+         lane->deque.has_room(count);
 }
 
-void fork_join::queue(frame& child) noexcept {
-  if (fork_lane* const lane = this_thread.lane) {
-    offer(*lane, 1, [&](std::int64_t) { return &child; });
-    return;
+/// Pushes `children` so that the owner takes them back in their order.
+[[gnu::always_inline]] inline void offer(fork_lane& lane,
+                                         std::span<frame* const> children) noexcept {
+  lane.deque.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
+  // Pairs with sleep_protocol::announce_sleep (rule 7): we see the sleeper, or it sees the push.
+  if (lane.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
+    this_thread.home->wake_thief();
   }
+}
+
+/// Whether the children of a fork may run as nested calls. Throws in a cancelled task (rule 5).
+bool may_nest(std::size_t count) {
+  throw_if_stop_requested();
+  if (count > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
+    throw std::length_error("weft: when_all takes at most 2^31 - 1 awaitables. Use for_each.");
+  }
+  fork_lane* const lane = this_thread.lane;
+  if (lane == nullptr) return false;
+  const bool due = this_thread.fuel < 0 ||
+                   lane->stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt;
+  const bool step_aside = due && this_thread.home->checkpoint();
+  lane->deque.reserve(static_cast<std::int64_t>(count));
+  return !step_aside && stack_position() >= this_thread.stack_limit;
+}
+
+}  // namespace
+
+void destroy_unstarted(std::span<frame* const> children) noexcept {
+  for (frame* const child : children) child->handle().destroy();
+}
+
+work& claim_fork(frame& child) noexcept {
   child.run = &run_frame;
-  this_thread.home->post_fork(claim_fork(child));
+  child.node = &static_cast<group_join*>(child.parent)->node();
+  child.node->link();
+  return child;
+}
+
+inline void fork_join::enter() noexcept {
+  node_.attach_lazily(this_thread.node);
+  this_thread.node = &node_;
+}
+
+inline bool fork_join::leave(std::size_t unfinished) noexcept {
+  unfinished_ = static_cast<std::int32_t>(unfinished);
+  return false;
+}
+
+template <bool Careful>
+[[gnu::always_inline]] inline bool fork_join::run_nested(
+    fork_lane& lane, std::span<frame* const> children) noexcept {
+  offer(lane, children.subspan(1));
+  if (Careful) lane.deque.advance_boundary();
+  for (std::size_t i = 0;;) {
+    children[i]->handle().resume();
+    if (this_thread.suspended) [[unlikely]] {
+      return leave(children.size() - i);
+    }
+    if (++i == children.size()) return true;
+    if ((Careful && turn_is_over()) || !lane.deque.take_back()) [[unlikely]] {
+      return leave(children.size() - i);
+    }
+  }
+}
+
+bool fork_join::fork(frame& first, frame& second) {
+  fork_lane* const lane = this_thread.lane;
+  if (!is_plain_sailing(lane, 2)) [[unlikely]] {
+    return fork_carefully(std::array{&first, &second});
+  }
+  enter();
+  offer(*lane, std::array{&second});
+  first.handle().resume();
+  if (this_thread.suspended) [[unlikely]] {
+    return leave(2);
+  }
+  if (!lane->deque.take_back()) [[unlikely]] {
+    return leave(1);
+  }
+  second.handle().resume();
+  return !this_thread.suspended || leave(1);
+}
+
+bool fork_join::fork(std::span<frame* const> children) {
+  fork_lane* const lane = this_thread.lane;
+  if (children.size() > wide_fork || !is_plain_sailing(lane, std::ssize(children))) [[unlikely]] {
+    return fork_carefully(children);
+  }
+  enter();
+  if (children.size() > 1) return run_nested<false>(*lane, children);
+  if (children.empty()) return true;
+  children.front()->handle().resume();
+  return !this_thread.suspended || leave(1);
+}
+
+bool fork_join::fork_carefully(std::span<frame* const> children) {
+  bool nested = false;
+  try {
+    nested = may_nest(children.size());
+  } catch (...) {
+    destroy_unstarted(children);
+    throw;
+  }
+  enter();
+  if (children.empty()) return true;
+  fork_lane* const lane = this_thread.lane;
+  if (nested) return run_nested<true>(*lane, children);
+  if (lane != nullptr) {
+    offer(*lane, children);
+  } else {
+    // Each goes to the front of the queue, so the last must go first.
+    for (std::size_t i = children.size(); i-- > 0;) {
+      this_thread.home->post_fork(claim_fork(*children[i]));
+    }
+  }
+  return leave(children.size());
 }
 
 bool fork_join::park_parent(frame& parent, std::source_location where) noexcept {
@@ -37,11 +148,8 @@ void fork_join::finish_linked() {
   if (failed_) rethrow();
 }
 
-std::int32_t checked_child_count(std::size_t count) {
-  if (count > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
-    throw std::length_error("weft: when_all takes at most 2^31 - 1 awaitables. Use for_each.");
-  }
-  return static_cast<std::int32_t>(count);
+void throw_awaited_twice() {
+  throw std::logic_error("weft: this when_all was awaited before, or moved from. It runs once.");
 }
 
 }  // namespace weft::detail

@@ -28,9 +28,7 @@ work* worker::steal_from(worker& victim) noexcept {
   if (work* const item = victim.ready_.pop_and_share(ready_, most_ready_stolen)) return item;
   if (work* const tree = victim.shelf_.pop()) return tree;
   frame* const child = victim.lane_.deque.steal();
-  if (child == nullptr) return nullptr;
-  child->run = &run_frame;
-  return &claim_fork(*child);
+  return child != nullptr ? &claim_fork(*child) : nullptr;
 }
 
 work* worker::steal() noexcept {

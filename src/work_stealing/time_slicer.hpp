@@ -36,7 +36,7 @@ class time_slicer {
   static constexpr std::chrono::microseconds slice{100};
   static constexpr std::chrono::microseconds aim{15};
   /// Bounds the delay when small tasks give way to large ones.
-  static constexpr int most_fuel = 512;
+  static constexpr int most_fuel = 1024;
 
   time_point last_reading_;
   time_point slice_end_;

@@ -15,8 +15,8 @@
 namespace weft::detail {
 namespace {
 
-/// An item from a queue counts as this many forks.
-constexpr int fuel_per_item = 8;
+/// An item from a queue counts as this many forked children.
+constexpr int fuel_per_item = 16;
 /// Every so many fresh items, the pool's queue goes ahead of the worker's own.
 constexpr unsigned shared_queue_turn = 8;
 
@@ -119,9 +119,7 @@ work* worker::next_fresh() noexcept {
 
 work* worker::next_fork() noexcept {
   frame* const child = lane_.deque.pop();
-  if (child == nullptr) return shelf_.pop();
-  child->run = &run_frame;
-  return &claim_fork(*child);
+  return child != nullptr ? &claim_fork(*child) : shelf_.pop();
 }
 
 void worker::end_turn() noexcept {
@@ -150,9 +148,7 @@ void worker::shelve() noexcept {
 
 void worker::unshelve(const shelved_tree& tree) noexcept {
   lane_.deque.reserve(tree.count);  // The deque is empty and large enough, so this cannot throw.
-  lane_.deque.push(tree.count, [&](std::int64_t i) {
-    return tree.forks[static_cast<std::size_t>(tree.count - 1 - i)];
-  });
+  lane_.deque.push(tree.count, [next = tree.forks.begin()]() mutable { return *next++; });
   unannounced_ = true;
 }
 

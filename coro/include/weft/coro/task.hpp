@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <coroutine>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -105,6 +106,30 @@ struct task_access {
   template <class T>
   static void require_frame(const task<T>& child) {
     child.require_frame();
+  }
+
+  template <class T>
+  [[gnu::always_inline]] static frame* peek(const task<T>& child) noexcept {
+    return child.frame_;
+  }
+
+  /// `peek` after `require_frame`.
+  template <class T>
+  [[gnu::always_inline]] static frame* checked_frame(const task<T>& child) {
+    child.require_frame();
+    return child.frame_;
+  }
+
+  template <class T>
+  static std::span<frame* const> frames_of(std::span<task<T>> children) noexcept {
+    static_assert(sizeof(task<T>) == sizeof(void*));  // It is nothing but that pointer.
+    return {reinterpret_cast<frame* const*>(children.data()), children.size()};
+  }
+
+  /// Makes `child` empty, when somebody else has taken its frame.
+  template <class T>
+  [[gnu::always_inline]] static void forget(task<T>& child) noexcept {
+    child.frame_ = nullptr;
   }
 
   /// Gives up the frame, which will write to `result`.

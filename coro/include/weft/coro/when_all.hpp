@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -15,161 +16,180 @@ namespace weft {
 
 namespace detail {
 
-/// The result of `when_all(a, b, ...)`.
-template <class... Ts>
-class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_tuple {
-  static constexpr std::int32_t count = sizeof...(Ts);
-  using indices = std::index_sequence_for<Ts...>;
+// All frames are read before any is written to. A load behind a store through a loaded pointer
+// waits for it wherever speculative store bypass is off, as on most cloud machines.
+
+/// Owns a fixed number of tasks that have not started.
+template <std::size_t N>
+class child_array {
+ public:
+  template <class... Ts>
+  [[gnu::always_inline]] explicit child_array(task<Ts>&&... children)
+      : frames_{in_register(task_access::checked_frame(children))...} {
+    (task_access::forget(children), ...);
+  }
+  child_array(child_array&& other) noexcept : frames_(other.frames_) { other.disown(); }
+  child_array& operator=(child_array&&) = delete;
+  [[gnu::always_inline]] ~child_array() {
+    if (owns()) [[unlikely]] {
+      destroy_unstarted(frames_);
+    }
+  }
+
+  [[gnu::always_inline]] std::array<frame*, N> release() {
+    if (N > 0 && !owns()) [[unlikely]] {
+      throw_awaited_twice();
+    }
+    const std::array<frame*, N> frames = copy(std::make_index_sequence<N>());
+    disown();
+    return frames;
+  }
+
+ private:
+  [[nodiscard]] bool owns() const noexcept { return N > 0 && frames_[0] != nullptr; }
+  void disown() noexcept {
+    if constexpr (N > 0) frames_[0] = nullptr;
+  }
+
+  template <std::size_t... Is>
+  [[gnu::always_inline]] std::array<frame*, N> copy(std::index_sequence<Is...> /*all*/) noexcept {
+    return {in_register(+frames_[Is])...};
+  }
+
+  std::array<frame*, N> frames_;
+};
+
+/// The result of `when_all` over arguments or an array. `Slots` is a tuple or an array of
+/// `result_slot`s, and `Result` is made from them.
+template <class Result, class Slots>
+class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed {
+  static constexpr std::size_t count = std::tuple_size_v<Slots>;
 
   class awaiter : public fork_join {
    public:
-    explicit awaiter(std::tuple<task<Ts>...>& children) noexcept : children_(children) {}
+    explicit awaiter(child_array<count>& children) noexcept : children_(children) {}
 
-    [[gnu::always_inline]] bool await_ready() { return fork(indices()); }
+    [[gnu::always_inline]] bool await_ready() { return start(std::make_index_sequence<count>()); }
 
-    [[gnu::always_inline]] std::tuple<tuple_value<Ts>...> await_resume() {
+    [[gnu::always_inline]] Result await_resume() {
       finish();
-      return collect(indices());
+      if constexpr (!std::is_void_v<Result>) return collect(std::make_index_sequence<count>());
     }
 
    private:
-    template <std::size_t I>
-    [[gnu::always_inline]] frame& release() noexcept {
-      return task_access::release(std::get<I>(children_), std::get<I>(results_).target());
-    }
-
     template <std::size_t... Is>
-    [[gnu::always_inline]] bool fork(std::index_sequence<Is...> /*all*/) {
-      (task_access::require_frame(std::get<Is>(children_)), ...);
+    [[gnu::always_inline]] bool start(std::index_sequence<Is...> /*all*/) {
+      const std::array<frame*, count> frames = children_.release();
+      (adopt(*frames[Is], std::get<Is>(slots_).target()), ...);
       if constexpr (count == 2) {
-        return fork_two([this]() -> frame& { return release<0>(); },
-                        [this]() -> frame& { return release<1>(); });
+        return fork(*frames[0], *frames[1]);
       } else {
-        return fork_many(count, [this](std::int64_t i) -> frame& {
-          frame* child = nullptr;
-          ((i == Is ? child = &release<Is>() : nullptr), ...);
-          return *child;
-        });
+        return fork(frames);
       }
     }
 
     template <std::size_t... Is>
-    [[gnu::always_inline]] std::tuple<tuple_value<Ts>...> collect(
-        std::index_sequence<Is...> /*all*/) {
-      return std::tuple<tuple_value<Ts>...>(take_value(std::get<Is>(results_))...);
+    [[gnu::always_inline]] Result collect(std::index_sequence<Is...> /*all*/) {
+      return Result{take_value(std::get<Is>(slots_))...};
     }
 
-    std::tuple<task<Ts>...>& children_;
-    std::tuple<result_slot<Ts>...> results_;
+    child_array<count>& children_;
+    Slots slots_;
   };
 
  public:
-  [[gnu::always_inline]] explicit all_of_tuple(task<Ts>&&... children) noexcept
+  template <class... Ts>
+  [[gnu::always_inline]] explicit all_of_fixed(std::in_place_t /*tag*/, task<Ts>&&... children)
       : children_(std::move(children)...) {}
 
   [[gnu::always_inline]] awaiter operator co_await() noexcept { return awaiter(children_); }
 
  private:
-  std::tuple<task<Ts>...> children_;
+  child_array<count> children_;
 };
 
-/// The result of `when_all(std::array)`.
+template <class... Ts>
+using all_of_tuple = all_of_fixed<std::tuple<tuple_value<Ts>...>, std::tuple<result_slot<Ts>...>>;
+
 template <class T, std::size_t N>
-class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_array {
-  class awaiter : public fork_join {
-   public:
-    explicit awaiter(std::array<task<T>, N>& children) noexcept : children_(children) {}
+using all_of_array =
+    all_of_fixed<std::conditional_t<std::is_void_v<T>, void, std::array<stored_value<T>, N>>,
+                 std::array<result_slot<T>, N>>;
 
-    [[gnu::always_inline]] bool await_ready() {
-      for (const task<T>& child : children_) task_access::require_frame(child);
-      return fork_many(N, [this](std::size_t i) -> frame& {
-        return task_access::release(children_[i], results_[i].target());
-      });
-    }
+/// `as_task`, but a task stays where it is.
+template <awaitable A>
+[[gnu::always_inline]] inline decltype(auto) as_child(A&& awaited) {
+  if constexpr (is_task<A>) {
+    return static_cast<task<await_result_t<A>>&&>(awaited);
+  } else {
+    return as_task(std::forward<A>(awaited));
+  }
+}
 
-    auto await_resume() {
-      finish();
-      if constexpr (!std::is_void_v<T>) return collect(std::make_index_sequence<N>());
-    }
+template <class A, std::size_t... Is>
+[[gnu::always_inline]] inline all_of_array<await_result_t<A>, sizeof...(Is)> all_of_elements(
+    std::array<A, sizeof...(Is)>& awaitables, std::index_sequence<Is...> /*all*/) {
+  return all_of_array<await_result_t<A>, sizeof...(Is)>(std::in_place, as_child(awaitables[Is])...);
+}
 
-   private:
-    template <std::size_t... Is>
-    std::array<stored_value<T>, N> collect(std::index_sequence<Is...> /*all*/) {
-      return {results_[Is].take()...};
-    }
-
-    std::array<task<T>, N>& children_;
-    std::array<result_slot<T>, N> results_;
-  };
-
- public:
-  template <class A, std::size_t... Is>
-  all_of_array(std::array<A, N>& children, std::index_sequence<Is...> /*all*/)
-      : children_{as_task(children[Is])...} {}
-
-  awaiter operator co_await() noexcept { return awaiter(children_); }
-
- private:
-  std::array<task<T>, N> children_;
-};
-
-/// Throws `std::length_error` for more children than a join can count.
-std::int32_t checked_child_count(std::size_t count);
-
-/// The result of `when_all(std::vector)`.
-template <class T>
+/// The result of `when_all` over a vector, which it owns, or a span.
+template <class T, class Children = std::vector<task<T>>>
 class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector {
   /// Such results are written straight into the vector that is returned.
   static constexpr bool in_place =
       plain_result<T> && std::is_trivial_v<T> && !std::is_same_v<T, bool>;
+  using slot = std::conditional_t<in_place, T, result_slot<T>>;
 
   class awaiter : public fork_join {
    public:
-    explicit awaiter(std::vector<task<T>>& children)
-        : children_(children), results_(std::is_void_v<T> ? 0 : children.size()) {}
+    explicit awaiter(std::span<task<T>> children)
+        : children_(children), slots_(std::is_void_v<T> ? 0 : children.size()) {}
 
     bool await_ready() {
       for (const task<T>& child : children_) task_access::require_frame(child);
-      return fork_many(checked_child_count(children_.size()), [this](std::size_t i) -> frame& {
-        return task_access::release(children_[i], target(i));
-      });
+      for (std::size_t i = 0; i < children_.size(); ++i) {
+        adopt(*task_access::peek(children_[i]), std::is_void_v<T> ? nullptr : &slots_[i]);
+      }
+      const forgetting when_done(children_);
+      return fork(task_access::frames_of(children_));
     }
 
     auto await_resume() {
       finish();
       if constexpr (in_place) {
-        return std::move(results_);
+        return std::move(slots_);
       } else if constexpr (!std::is_void_v<T>) {
         std::vector<stored_value<T>> values;
-        values.reserve(results_.size());
-        for (result_slot<T>& result : results_) values.push_back(result.take());
+        values.reserve(slots_.size());
+        for (slot& result : slots_) values.push_back(result.take());
         return values;
       }
     }
 
    private:
-    result_target<T>* target(std::size_t i) noexcept {
-      if constexpr (std::is_void_v<T>) {
-        return nullptr;
-      } else if constexpr (in_place) {
-        return &results_[i];
-      } else {
-        return results_[i].target();
+    /// `fork` takes the frames whether or not it throws.
+    struct forgetting {
+      explicit forgetting(std::span<task<T>> tasks) noexcept : tasks(tasks) {}
+      forgetting(const forgetting&) = delete;
+      forgetting& operator=(const forgetting&) = delete;
+      ~forgetting() {
+        for (task<T>& each : tasks) task_access::forget(each);
       }
-    }
+      std::span<task<T>> tasks;
+    };
 
-    std::vector<task<T>>& children_;
-    std::vector<std::conditional_t<in_place, T, result_slot<T>>> results_;
+    std::span<task<T>> children_;
+    std::vector<slot> slots_;
   };
 
  public:
-  explicit all_of_vector(std::vector<task<T>>&& children) noexcept
+  explicit all_of_vector(Children children) noexcept
       : children_(std::move(children)) {}
 
   awaiter operator co_await() { return awaiter(children_); }
 
  private:
-  std::vector<task<T>> children_;
+  Children children_;
 };
 
 /// `Element` is `A&&` to move the awaitables out of the vector, or `A&` to borrow them.
@@ -200,7 +220,7 @@ template <awaitable... As>
 [[gnu::always_inline]] inline detail::wrapping<detail::all_of_tuple<await_result_t<As>...>, As...>
 when_all(As&&... awaitables) {
   return detail::all_of_tuple<await_result_t<As>...>(
-      detail::as_task(std::forward<As>(awaitables))...);
+      std::in_place, detail::as_child(std::forward<As>(awaitables))...);
 }
 
 /// The same for a vector. Gives a vector of the results in order, or void.
@@ -215,10 +235,17 @@ detail::all_of_vector<await_result_t<A>> when_all(std::vector<A>& awaitables) {
   return detail::all_of_elements<A&>(awaitables);
 }
 
+/// The same for tasks that are borrowed until the `co_await`, such as the used part of an array.
+/// For void tasks it allocates nothing.
+template <class T>
+detail::all_of_vector<T, std::span<task<T>>> when_all(std::span<task<T>> tasks) noexcept {
+  return detail::all_of_vector<T, std::span<task<T>>>(tasks);
+}
+
 /// The same for a named array, with no allocation. Gives an array of the results, or void.
 template <awaitable A, std::size_t N>
-detail::all_of_array<await_result_t<A>, N> when_all(std::array<A, N>& awaitables) {
-  return {awaitables, std::make_index_sequence<N>()};
+[[gnu::always_inline]] inline detail::all_of_array<await_result_t<A>, N> when_all(std::array<A, N>& awaitables) {
+  return detail::all_of_elements(awaitables, std::make_index_sequence<N>());
 }
 
 template <awaitable A, std::size_t N>

@@ -39,7 +39,21 @@ void store_result(result_target<T>* target, U&& value) {
   }
 }
 
-/// Room for the result of a task or a job. `take` is only called after `store_result`.
+/// Keeps g++ from reading two fresh values with one wide load, which the processor cannot serve
+/// from the two narrow stores, and so stalls on.
+template <class T>
+[[gnu::always_inline]] inline T in_register(T&& value) {
+  if constexpr (std::is_scalar_v<T> && sizeof(T) <= sizeof(void*)) {
+    T copy = value;
+    asm("" : "+r"(copy));
+    return copy;
+  } else {
+    return std::forward<T>(value);
+  }
+}
+
+/// Room for the result of a task or a job, at the slot's own address. `take` is only called after
+/// `store_result`.
 template <class T>
 class result_slot {
   static_assert(alignof(result_target<T>) <= alignof(std::max_align_t),
@@ -57,7 +71,7 @@ class result_slot {
 
   T take() {
     if constexpr (plain_result<T>) {
-      return std::move(value_);
+      return in_register(std::move(value_));
     } else {
       return std::move(*value_);  // NOLINT(bugprone-unchecked-optional-access)
     }

@@ -58,16 +58,16 @@ class steal_deque {
     install(std::move(larger), top);
   }
 
-  /// Pushes `item(0)` to `item(count - 1)`, for which there must be room. A seq_cst load after it
-  /// and a thread that calls `certainly_empty()` after a seq_cst store cannot both miss.
-  template <class Item>
-  [[gnu::always_inline]] void push(index count, Item item) noexcept {
+  /// Pushes `count` items, for which there must be room. `next()` gives them newest first. A seq_cst
+  /// load after this, and a `certainly_empty()` after a seq_cst store, cannot both miss.
+  template <class Next>
+  [[gnu::always_inline]] void push(index count, Next next) noexcept {
     const index bottom = own_bottom();
     auto* const slots = slots_;
     const index mask = mask_;
     // Relaxed: move_bottom() publishes the slots.
-    for (index i = 0; i < count; ++i) {
-      slots[(bottom + i) & mask].store(item(i), std::memory_order_relaxed);
+    for (index i = count - 1; i >= 0; --i) {
+      slots[(bottom + i) & mask].store(next(), std::memory_order_relaxed);
     }
     move_bottom(bottom + count, bottom);
   }
