@@ -5,14 +5,15 @@
 
 namespace weft {
 
-detail::tick_grid::tick_grid(any_duration period, missed_tick on_missed)
-    : period_(period.get()), on_missed_(on_missed) {
+detail::tick_grid::tick_grid(any_duration period, missed_tick on_missed_tick)
+    : period_(period.get()), on_missed_(on_missed_tick) {
   if (period_.count() <= 0) throw std::invalid_argument("weft: a period must be above zero");
 }
 
 time_point detail::tick_grid::anchor(time_point due, time_point now) const noexcept {
   // Ordinary lateness leaves the grid alone, or it would drift.
-  return on_missed_ == missed_tick::delay && now >= after(due, period_) ? now : due;
+  if (on_missed_ == missed_tick::catch_up || now < after(due, period_)) return due;
+  return on_missed_ == missed_tick::delay ? now : now - (now - due) % period_;
 }
 
 time_point detail::tick_grid::next(time_point anchor, time_point now) const noexcept {
@@ -22,8 +23,10 @@ time_point detail::tick_grid::next(time_point anchor, time_point now) const noex
   return after(now, (period_ - (now - due) % period_) % period_);
 }
 
-interval::interval(any_duration period, missed_tick on_missed)
-    : grid_(period, on_missed), anchor_(now()), started_(detail::this_thread.home != nullptr) {}
+interval::interval(any_duration period, missed_tick on_missed_tick)
+    : grid_(period, on_missed_tick),
+      anchor_(now()),
+      started_(detail::this_thread.home != nullptr) {}
 
 task<time_point> interval::tick() {
   if (!std::exchange(started_, true)) anchor_ = now();

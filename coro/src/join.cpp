@@ -87,6 +87,7 @@ void group_join::fail_group(std::exception_ptr error) noexcept {
     }
   }
   node_.request_stop();
+  // NOLINTNEXTLINE(bugprone-use-after-move): it was moved only if it was kept.
   if (!kept && !cancelled) this_thread.home->report(std::move(error));
 }
 

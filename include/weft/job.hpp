@@ -15,7 +15,6 @@ namespace weft {
 class job {
  public:
   job() noexcept = default;
-  explicit job(detail::job_ticket ticket) noexcept : ticket_(std::move(ticket)) {}
 
   /// Runs it to its end on the calling thread, and completes its future. The exception of a plain
   /// job that has no future is thrown here. A periodic job runs once. A refused `schedule()` lets
@@ -30,6 +29,10 @@ class job {
   [[nodiscard]] int priority() const noexcept;
 
  private:
+  friend detail::executor_core;
+
+  explicit job(detail::job_ticket ticket) noexcept : ticket_(std::move(ticket)) {}
+
   detail::job_ticket ticket_;
 };
 

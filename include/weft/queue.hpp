@@ -5,23 +5,26 @@
 
 namespace weft {
 
-/// The kind and size of a `thread_pool`'s queue. Make one with the functions in `weft::queue`.
-class queue_spec {
- public:
-  enum class order : std::uint8_t { fifo, priority, hand_off };
+namespace detail {
+
+enum class queue_order : std::uint8_t { fifo, priority, synchronous };
+
+struct queue_shape {
   static constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
 
-  /// Throws `std::invalid_argument` unless `capacity` is above zero, or zero for `hand_off`.
-  queue_spec(order kind, std::int64_t capacity);
+  /// Throws `std::invalid_argument` if `room` does not suit `kind`.
+  queue_shape(queue_order kind, std::int64_t room);
 
-  [[nodiscard]] order kind() const noexcept { return kind_; }
-  [[nodiscard]] std::int64_t capacity() const noexcept { return capacity_; }
-
- private:
-  order kind_;
-  std::int64_t capacity_;
+  queue_order order;
+  std::int64_t capacity;
 };
 
+}  // namespace detail
+
+/// The kind and size of a `thread_pool`'s queue, from one of the functions in `weft::queue`.
+using queue_spec = detail::queue_shape;
+
+/// These throw `std::invalid_argument` unless the capacity is above zero.
 namespace queue {
 
 /// First in, first out, and bounded. Each job brings its own slot, so queueing never allocates.

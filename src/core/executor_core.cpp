@@ -59,7 +59,10 @@ executor_core::executor_core(core_options options)
   prepare_log();
 }
 
-executor_core::~executor_core() { reporter_->forget_handler(); }
+executor_core::~executor_core() {
+  reporter_->forget_handler();
+  reporter_->flush();
+}
 
 ledger::shard& executor_core::own_shard() noexcept {
   const seat* const own = seat_in(*this);

@@ -56,7 +56,7 @@ void ledger::fill(executor_stats& stats, std::vector<const job_state*> running) 
   // Several threads may run forks of one job.
   std::erase(running, nullptr);
   std::ranges::sort(running);
-  const std::int64_t distinct = std::unique(running.begin(), running.end()) - running.begin();
+  const std::int64_t distinct = std::ranges::unique(running).begin() - running.begin();
   const std::int64_t begun = started - abandoned - stats.completed_task_count;
   stats.active_count = std::min(distinct, begun);
   stats.suspended_count = begun - stats.active_count;

@@ -58,6 +58,17 @@ void reporter::forget_handler() noexcept {
   handler_forgotten_.store(true, std::memory_order_relaxed);
 }
 
+void reporter::flush() noexcept {
+  for (std::size_t i = 0; i < limits_.size(); ++i) {
+    {
+      const holding lock(lock_);
+      if (limits_[i].left_out == 0) continue;
+      limits_[i].window_end = time_point();
+    }
+    warn(static_cast<topic>(i), "destroyed");
+  }
+}
+
 void reporter::report(std::exception_ptr error, std::string_view job_name) noexcept {
   reported_.fetch_add(1, std::memory_order_relaxed);
   if (on_error_ && !handler_forgotten_.load(std::memory_order_relaxed)) {

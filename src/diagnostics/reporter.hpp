@@ -48,6 +48,9 @@ class reporter {
     }
   }
 
+  /// Logs how many lines the rate limits have left out and not yet owned up to.
+  void flush() noexcept;
+
   /// The executor is gone, and what its handler captured may be too. Errors are logged from now on.
   void forget_handler() noexcept;
 

@@ -24,7 +24,7 @@ void job_timings::lap(job_state& job, const scheduler& clock, histogram& into) n
   const time_point now = clock.now();
   const std::chrono::nanoseconds took = now - std::exchange(notes->stamp, now);
   const auto& bounds = duration_histogram::bounds;
-  const auto bucket = std::lower_bound(bounds.begin(), bounds.end(), took) - bounds.begin();
+  const auto bucket = std::ranges::lower_bound(bounds, took) - bounds.begin();
   into.counts[static_cast<std::size_t>(bucket)].fetch_add(1, std::memory_order_relaxed);
   into.sum.fetch_add(took.count(), std::memory_order_relaxed);
 }

@@ -5,6 +5,7 @@
 
 #include "core/executor_core.hpp"
 #include "core/job_notes.hpp"
+#include "jobs/visit.hpp"
 
 namespace weft::detail {
 
@@ -183,6 +184,7 @@ void run_job(work& item) noexcept {
 
 const job_state* job_of(const work& item) noexcept {
   if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
+  if (item.run == &visit::run_return) return static_cast<const visit&>(item).sender();
   return item.run == &run_job ? &static_cast<const job_state&>(item) : nullptr;
 }
 

@@ -91,15 +91,17 @@ void visit::future_ready() noexcept {
     hop_->complete();  // It never started.
   } else if (returns_to_origin_) {
     retain();
-    run = [](work& item) noexcept {
-      auto& self = static_cast<visit&>(item);
-      join& outer = *self.outer_;
-      self.come_home();
-      self.release();
-      if (frame* const awaiter = outer.child_ended()) drive(*awaiter);
-    };
+    run = &run_return;
     origin_->post(*this);
   }
+}
+
+void visit::run_return(work& item) noexcept {
+  auto& self = static_cast<visit&>(item);
+  join& outer = *self.outer_;
+  self.come_home();
+  self.release();
+  if (frame* const awaiter = outer.child_ended()) drive(*awaiter);
 }
 
 bool visit::relay::claim_stop() noexcept {

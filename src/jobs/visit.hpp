@@ -36,6 +36,10 @@ class visit final : public job_state, private future_watcher {
   /// Tells the origin that this visit no longer keeps its task away.
   void come_home() noexcept;
 
+  /// The `work::run` of a visit that has ended and is back at its origin, where `sender` goes on.
+  static void run_return(work& item) noexcept;
+  [[nodiscard]] const job_state* sender() const noexcept { return context_->job(); }
+
  private:
   frame* invoke() override { return nullptr; }
   void release_captures() noexcept override {}

@@ -6,25 +6,26 @@
 
 namespace weft {
 
-queue_spec::queue_spec(order kind, std::int64_t capacity) : kind_(kind), capacity_(capacity) {
-  if (kind != order::hand_off) {
-    detail::above_zero(capacity, "queue capacity");
+detail::queue_shape::queue_shape(queue_order kind, std::int64_t room)
+    : order(kind), capacity(room) {
+  if (kind != queue_order::synchronous) {
+    above_zero(capacity, "queue capacity");
   } else if (capacity != 0) {
     throw std::invalid_argument("weft: a synchronous queue has no queue capacity to set");
   }
 }
 
-queue_spec queue::array(std::int64_t capacity) { return {queue_spec::order::fifo, capacity}; }
-queue_spec queue::linked(std::int64_t capacity) { return {queue_spec::order::fifo, capacity}; }
-queue_spec queue::synchronous() { return {queue_spec::order::hand_off, 0}; }
+queue_spec queue::array(std::int64_t capacity) { return {detail::queue_order::fifo, capacity}; }
+queue_spec queue::linked(std::int64_t capacity) { return {detail::queue_order::fifo, capacity}; }
+queue_spec queue::synchronous() { return {detail::queue_order::synchronous, 0}; }
 queue_spec queue::priority(std::int64_t capacity) {
-  return {queue_spec::order::priority, capacity};
+  return {detail::queue_order::priority, capacity};
 }
 
 namespace detail {
 
 int job_queue::rank_of(const job_state& job) const noexcept {
-  return spec_.kind() == queue_spec::order::priority ? job.priority() : 0;
+  return spec_.order == queue_order::priority ? job.priority() : 0;
 }
 
 void job_queue::push(job_state& job) {

@@ -17,12 +17,11 @@ class job_queue {
  public:
   explicit job_queue(queue_spec spec) noexcept : spec_(spec) {}
 
-  [[nodiscard]] queue_spec spec() const noexcept { return spec_; }
   /// Of the same kind. Jobs beyond its capacity stay.
   void resize(queue_spec spec) noexcept { spec_ = spec; }
 
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] bool is_full() const noexcept { return size_ >= spec_.capacity(); }
+  [[nodiscard]] bool is_full() const noexcept { return size_ >= spec_.capacity; }
 
   /// Throws `std::bad_alloc` only for a priority that no queued job has.
   void push(job_state& job);

@@ -49,7 +49,7 @@ pool_limits pool_limits::with(thread_pool_changes changes) const {
                     .keep_alive = changes.keep_alive.value_or(keep_alive).get(),
                     .allow_core_timeout = changes.allow_core_timeout.value_or(allow_core_timeout),
                     .growth = growth,
-                    .queue = {queue.kind(), changes.queue_capacity.value_or(queue.capacity())},
+                    .queue = {queue.order, changes.queue_capacity.value_or(queue.capacity)},
                     .on_reject = changes.on_reject.has_value() ? std::make_shared<rejection_policy>(
                                                                      std::move(*changes.on_reject))
                                                                : on_reject});
@@ -57,7 +57,7 @@ pool_limits pool_limits::with(thread_pool_changes changes) const {
 
 bool pool_limits::can_reach_max() const noexcept {
   return max_threads <= std::max(core_threads, 1) || growth == growth::threads_first ||
-         queue.capacity() != queue_spec::unbounded;
+         queue.capacity != queue_spec::unbounded;
 }
 
 }  // namespace weft::detail

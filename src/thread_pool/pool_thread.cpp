@@ -7,7 +7,7 @@ namespace {
 
 /// About what a sleep and a wake-up cost.
 constexpr int spin_rounds = 16;
-constexpr int pauses_per_round = 32;
+constexpr int pauses_per_look = 32;
 
 }  // namespace
 
@@ -33,7 +33,7 @@ work* pool_thread::await_signal(time_point deadline, bool spin) noexcept {
   // Relaxed throughout: given() acquires.
   for (int round = 0; spin && round < spin_rounds; ++round) {
     if (signal_.load(std::memory_order_relaxed) != waiting) return given();
-    for (int i = 0; i < pauses_per_round; ++i) cpu_relax();
+    for (int i = 0; i < pauses_per_look; ++i) cpu_relax();
   }
   std::uint32_t expected = waiting;
   if (signal_.compare_exchange_strong(expected, sleeping, std::memory_order_relaxed)) {

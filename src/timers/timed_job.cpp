@@ -16,19 +16,22 @@ void timed_job::expire(stop_batch& /*stops*/) noexcept {
   executor()->post(*this);
 }
 
-bool timed_job::withdraw(executor_core& /*core*/) noexcept { return timers_->disarm(*this); }
+bool timed_job::withdraw(executor_core& /*core*/) noexcept {
+  return !was_handed_out() && timers_->disarm(*this);
+}
+
+void timed_job::run_outside() {
+  timers_ = nullptr;
+  job_state::run_outside();
+}
 
 periodic_job::periodic_job(const job_options& options, time_point first, any_duration period,
                            rhythm kind)
     : timed_job(options, first),
       grid_(period, options.on_missed_tick),
+      due_(first),
       rhythm_(kind),
       stop_on_error_(options.stop_on_error) {}
-
-void periodic_job::run_outside() {
-  timers_ = nullptr;
-  job_state::run_outside();
-}
 
 void periodic_job::start() noexcept {
   if (!was_handed_out() && executor()->is_shutdown()) {
@@ -36,7 +39,7 @@ void periodic_job::start() noexcept {
     release();
     return;
   }
-  deadline = grid_.anchor(deadline, executor()->now());
+  due_ = grid_.anchor(due_, executor()->now());
   job_state::start();
 }
 
@@ -44,14 +47,15 @@ void periodic_job::task_ended() noexcept {
   end_run();
   executor_core& core = *executor();
   if (outcome_ == outcome::error && !stop_on_error_) {
-    if (!is_cancellation(error_)) core.report(error_);
+    if (!is_cancellation(error_)) core.log().report(error_, name());
     error_ = nullptr;
     outcome_ = outcome::value;
   }
   if (outcome_ == outcome::value && !was_handed_out()) {
-    deadline = rhythm_ == rhythm::fixed_rate ? grid_.next(deadline, core.now())
-                                             : detail::after(core.now(), grid_.period());
-    core.timings().note_due(*this, deadline);
+    due_ = rhythm_ == rhythm::fixed_rate ? grid_.next(due_, core.now())
+                                         : detail::after(core.now(), grid_.period());
+    deadline = due_;
+    core.timings().note_due(*this, due_);
     if (try_arm(*timers_)) return;
     outcome_ = outcome::cancelled;
   }

@@ -69,7 +69,7 @@ class sleep_protocol {
   /// After parking, for whatever reason. True if the worker was claimed, and so is searching.
   [[nodiscard]] bool end_sleep(int worker) noexcept {
     const holding lock(lock_);
-    const auto listed = std::find(sleepers_.begin(), sleepers_.end(), worker);
+    const auto listed = std::ranges::find(sleepers_, worker);
     if (listed == sleepers_.end()) return true;
     sleepers_.erase(listed);
     state_.fetch_sub(one_sleeper, std::memory_order_seq_cst);

@@ -87,6 +87,7 @@ time_point watchdog::help(worker& stuck, record& seen, time_point now) noexcept 
 void watchdog::warn(const worker& stuck) noexcept {
   const job_state* const job = stuck.readings().job.load(std::memory_order_relaxed);
   if (job == nullptr) return;  // It is starting or leaving, or the system does not run it.
+  stalls_.fetch_add(1, std::memory_order_relaxed);
   try {
     const std::string name = running_job_name(pool_, job);
     const auto limit = std::chrono::duration_cast<std::chrono::milliseconds>(stall_threshold_);
@@ -97,7 +98,6 @@ void watchdog::warn(const worker& stuck) noexcept {
   } catch (const std::bad_alloc&) {
     pool_.log().warn(topic::stall, "a job has stalled a worker");
   }
-  stalls_.fetch_add(1, std::memory_order_relaxed);
 }
 
 }  // namespace weft::detail

@@ -27,7 +27,7 @@ namespace weft::detail {
 class executor_core;
 struct job_notes;
 
-class job_state : public future_state, public task_owner, public work, public stop_node {
+class job_state : public future_state, public work, public stop_node, public task_owner {
  public:
   /// What the executor's counters take it for.
   enum class stage : std::uint8_t { uncounted, queued, begun };

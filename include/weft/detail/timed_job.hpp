@@ -17,11 +17,14 @@ class timed_job : public job_state, public timer {
   /// if it was cancelled or its executor has shut down.
   bool try_arm(timer_queue& timers) noexcept;
 
+  void run_outside() final;
   [[nodiscard]] virtual bool repeats() const noexcept { return false; }
   [[nodiscard]] bool starts_job() const noexcept final { return true; }
 
  protected:
   timed_job(const job_options& options, time_point due) : job_state(options) { deadline = due; }
+
+  [[nodiscard]] bool was_handed_out() const noexcept { return timers_ == nullptr; }
 
   timer_queue* timers_ = nullptr;  // The same for life, so that `withdraw` knows which to lock.
 
@@ -36,7 +39,6 @@ class periodic_job : public timed_job {
   enum class rhythm : std::uint8_t { fixed_rate, fixed_delay };
 
   void start() noexcept final;
-  void run_outside() final;
   [[nodiscard]] bool repeats() const noexcept final { return true; }
 
  protected:
@@ -44,9 +46,9 @@ class periodic_job : public timed_job {
 
  private:
   void task_ended() noexcept final;
-  [[nodiscard]] bool was_handed_out() const noexcept { return timers_ == nullptr; }
 
   tick_grid grid_;
+  time_point due_;  // Not `deadline`, which the wheel raises when it lies in the past.
   rhythm rhythm_;
   bool stop_on_error_;
 };

@@ -21,7 +21,7 @@ namespace detail {
 class tick_grid {
  public:
   /// Throws `std::invalid_argument` unless `period` is above zero.
-  tick_grid(any_duration period, missed_tick on_missed);
+  tick_grid(any_duration period, missed_tick on_missed_tick);
 
   [[nodiscard]] std::chrono::nanoseconds period() const noexcept { return period_; }
   /// Where the grid stands once the tick that was `due` has begun at `now`.
@@ -41,7 +41,7 @@ class interval {
  public:
   /// The first tick is one `period` from now; for an interval made outside any task, from the
   /// first `tick()`. Throws `std::invalid_argument` unless `period` is above zero.
-  explicit interval(any_duration period, missed_tick on_missed = missed_tick::delay);
+  explicit interval(any_duration period, missed_tick on_missed_tick = missed_tick::delay);
 
   /// Waits for the next tick, and gives the time at which it was due.
   ///

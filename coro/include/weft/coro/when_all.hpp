@@ -183,8 +183,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
   };
 
  public:
-  explicit all_of_vector(Children children) noexcept
-      : children_(std::move(children)) {}
+  explicit all_of_vector(Children children) noexcept : children_(std::move(children)) {}
 
   awaiter operator co_await() { return awaiter(children_); }
 
@@ -244,7 +243,8 @@ detail::all_of_vector<T, std::span<task<T>>> when_all(std::span<task<T>> tasks) 
 
 /// The same for a named array, with no allocation. Gives an array of the results, or void.
 template <awaitable A, std::size_t N>
-[[gnu::always_inline]] inline detail::all_of_array<await_result_t<A>, N> when_all(std::array<A, N>& awaitables) {
+[[gnu::always_inline]] inline detail::all_of_array<await_result_t<A>, N> when_all(
+    std::array<A, N>& awaitables) {
   return detail::all_of_elements(awaitables, std::make_index_sequence<N>());
 }
 

@@ -58,8 +58,8 @@ class steal_deque {
     install(std::move(larger), top);
   }
 
-  /// Pushes `count` items, for which there must be room. `next()` gives them newest first. A seq_cst
-  /// load after this, and a `certainly_empty()` after a seq_cst store, cannot both miss.
+  /// Pushes `count` items, for which there must be room. `next()` gives them newest first. A
+  /// seq_cst load after this, and a `certainly_empty()` after a seq_cst store, cannot both miss.
   template <class Next>
   [[gnu::always_inline]] void push(index count, Next next) noexcept {
     const index bottom = own_bottom();
@@ -128,6 +128,7 @@ class steal_deque {
   }
 
  private:
+  // NOLINTBEGIN(modernize-avoid-c-arrays): the size is known only at run time.
   struct ring {
     explicit ring(index capacity)
         : mask(capacity - 1),
@@ -136,6 +137,7 @@ class steal_deque {
     std::unique_ptr<atomic<T*>[]> slots;
     std::unique_ptr<ring> outgrown;  // Kept, because a slow thief may still read it.
   };
+  // NOLINTEND(modernize-avoid-c-arrays)
 
   [[nodiscard]] index own_bottom() const noexcept {
     return bottom_.load(std::memory_order_relaxed);
