@@ -20,6 +20,8 @@ class job {
   /// job that has no future is thrown here. A periodic job runs once. A refused `schedule()` lets
   /// its task go on where it was. A job that was cancelled meanwhile does nothing.
   ///
+  /// Cancellation: a stop request to the calling job reaches this one too.
+  ///
   /// Throws `std::logic_error` if it is empty, or for a coroutine on a work-stealing worker.
   void operator()();
 

@@ -22,7 +22,7 @@ struct thread_options {
   std::string name{};
   /// In bytes, at least 128 KiB. Zero keeps the system's default.
   std::int64_t stack_size = 0;
-  /// The CPUs that every thread may run on. Empty keeps those of the thread that starts it.
+  /// The CPUs that every thread may run on. Empty gives those of the thread that made the pool.
   std::vector<int> cpus{};
   /// Run on each thread, before its first job and after its last. Exceptions go to `on_error`.
   std::function<void()> on_start{};

@@ -49,12 +49,16 @@ void executor_core::admit_timed(timed_job& job) {
 }
 
 void executor_core::admit_returning(job_ticket job) noexcept {
+  admit_begun(*job.release(), &run_job);
+}
+
+void executor_core::admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept {
   const pin alive(*this);
   own_shard().open_entry();
-  job->set_executor(this);
-  own_shard().count_begun(*job.get());
-  job->run = &run_job;
-  post(*job.release());
+  job.set_executor(this);
+  own_shard().count_begun(job);
+  job.run = run;
+  post(job);
 }
 
 void executor_core::note_rejection(const char* why) noexcept {

@@ -113,6 +113,8 @@ class executor_core : public scheduler, public list_hook<executor_core> {
  protected:
   explicit executor_core(core_options options);
 
+  /// Takes the runner's reference of a job that no bound and no shutdown applies to.
+  void admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept;
   /// Queues a job that has its entry. What it leaves in `job` is dropped as rejected. By default
   /// the job is posted.
   virtual void enqueue(job_ticket& job, submitter from);

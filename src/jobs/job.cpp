@@ -1,5 +1,8 @@
 #include <stdexcept>
+#include <stop_token>
+#include <utility>
 
+#include <weft/coro/cancellation.hpp>
 #include <weft/job.hpp>
 
 #include "core/seat.hpp"
@@ -9,12 +12,12 @@ namespace weft {
 void job::operator()() {
   if (!valid()) throw std::logic_error("weft: this job is empty: it was called or moved from.");
   if (ticket_->blocks_its_caller()) detail::require_may_block("calling a coroutine job", nullptr);
-  detail::job_state& state = *ticket_.release();
-  if (state.try_claim()) {
-    state.run_outside();
-  } else {
-    state.release();
-  }
+  const std::stop_token callers_stop = current_stop_token();
+  const detail::job_ticket held = std::move(ticket_);  // Keeps the job alive for `forward`.
+  if (!held->try_claim()) return;
+  const std::stop_callback forward(callers_stop, detail::stop_forwarder(*held.get()));
+  held->retain();
+  held->run_outside();
 }
 
 std::string_view job::name() const noexcept {

@@ -135,11 +135,13 @@ bool job_state::cancel(stop_batch& stops) noexcept {
 
 void job_state::run_outside() {
   if (is_coroutine()) {
-    if (try_unclaim()) {
-      run_on_this_thread(job_ticket(*this), "calling a coroutine job");
-    } else {
+    // It keeps the claim: a canceller must not drop it while it enters the new executor.
+    try {
+      run_claimed_on_this_thread(*this);
+    } catch (...) {
       drop(outcome::cancelled);
       release();
+      throw;
     }
     return;
   }
@@ -182,10 +184,13 @@ void run_job(work& item) noexcept {
   job.start();
 }
 
+void start_claimed_job(work& item) noexcept { static_cast<job_state&>(item).start(); }
+
 const job_state* job_of(const work& item) noexcept {
   if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
   if (item.run == &visit::run_return) return static_cast<const visit&>(item).sender();
-  return item.run == &run_job ? &static_cast<const job_state&>(item) : nullptr;
+  const bool is_job = item.run == &run_job || item.run == &start_claimed_job;
+  return is_job ? &static_cast<const job_state&>(item) : nullptr;
 }
 
 job_ticket& job_ticket::operator=(job_ticket&& other) noexcept {

@@ -132,10 +132,17 @@ bool hop_wait::yield(frame& task, std::source_location where) {
 bool hop_wait::start() {
   visit_ = new visit(*this, target_);
   job_ticket ticket(*visit_);
-  if (visit_->is_new_work()) {
-    target_.admit(std::move(ticket), submitter::task);
-  } else {
+  if (!visit_->is_new_work()) {
     target_.admit_returning(std::move(ticket));
+    return true;
+  }
+  try {
+    target_.admit(std::move(ticket), submitter::task);
+  } catch (...) {
+    // A rejection handler may have kept the job before it threw, so wait until that lets go of us.
+    refusal_ = std::current_exception();
+    stop_batch stops;
+    visit_->cancel(stops);
   }
   return true;
 }
@@ -144,6 +151,7 @@ void hop_wait::abort(stop_batch& stops) noexcept { visit_->cancel(stops); }
 
 void hop_wait::await_resume() {
   finish();
+  if (refusal_) std::rethrow_exception(refusal_);
   if (visit_ != nullptr && !arrived_) visit_->take();
 }
 

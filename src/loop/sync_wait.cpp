@@ -22,6 +22,12 @@ class sync_wait_core final : public loop_core {
     join();
   }
 
+  void run_claimed(job_state& job) noexcept {
+    admit_begun(job, &start_claimed_job);
+    shutdown();
+    join();
+  }
+
  private:
   void join() noexcept override {
     if (is_terminated() && !has_ready()) return;
@@ -40,6 +46,10 @@ void run_on_this_thread(job_ticket job, const char* call) {
   require_may_block(call, nullptr);
   // On the heap: its wheel is too large for a small stack.
   std::make_unique<sync_wait_core>()->run(std::move(job));
+}
+
+void run_claimed_on_this_thread(job_state& job) {
+  std::make_unique<sync_wait_core>()->run_claimed(job);
 }
 
 }  // namespace weft::detail

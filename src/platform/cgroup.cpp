@@ -1,12 +1,14 @@
 #include "platform/cgroup.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 #include <fstream>
 #include <iterator>
 #include <limits>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace weft::detail {
@@ -21,6 +23,19 @@ std::vector<std::string> split(const std::string& text, char separator) {
   std::istringstream stream(text);
   for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
   return parts;
+}
+
+/// mountinfo writes a space, tab, newline or backslash in a path as a backslash and 3 octal digits.
+fs::path unescaped(std::string_view field) {
+  std::string path;
+  while (!field.empty()) {
+    const bool escape = field.size() >= 4 && field.front() == '\\';
+    char next = field.front();
+    if (escape) std::from_chars(field.data() + 1, field.data() + 4, next, 8);
+    path += next;
+    field.remove_prefix(escape ? 4 : 1);
+  }
+  return path;
 }
 
 std::string first_line(const fs::path& file) {
@@ -86,9 +101,10 @@ int cpus_within_quota(int affinity, const fs::path& root) {
     if (mount.size() < 5 || system.size() < 3) continue;
     const bool unified = system[0] == "cgroup2";
     if (!unified && !lists_cpu(system[2])) continue;
-    limit = std::min(limit,
-                     limit_below(root / fs::path(mount[4]).relative_path(),
-                                 own_group(root, unified).lexically_relative(mount[3]), unified));
+    limit = std::min(
+        limit,
+        limit_below(root / unescaped(mount[4]).relative_path(),
+                    own_group(root, unified).lexically_relative(unescaped(mount[3])), unified));
   }
   return static_cast<int>(std::max<std::int64_t>(limit, 1));
 }

@@ -8,8 +8,6 @@
 
 #include <weft/coro/detail/checks.hpp>
 
-#include "platform/cpu_set.hpp"
-
 namespace weft::detail {
 namespace {
 
@@ -118,8 +116,14 @@ thread_starter::thread_starter(thread_factory factory, reporter& log)
   if (options.name.empty()) options.name = std::string(log.name()) + "-thread";
 }
 
+void thread_starter::unpin_this_thread() noexcept {
+  // It fails if the process has lost all of those CPUs since. The inherited ones will do then.
+  ::sched_setaffinity(0, cpu_set::bytes, makers_cpus_.native());
+}
+
 thread_handle thread_starter::start(std::function<void()> work, std::function<void()> farewell) {
   std::function<void()> body = [this, work = std::move(work), farewell = std::move(farewell)] {
+    if (!factory_.custom_ && factory_.options_.cpus.empty()) unpin_this_thread();
     log_.call_hook(factory_.options_.on_start);
     work();
     log_.call_hook(factory_.options_.on_stop);

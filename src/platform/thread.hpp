@@ -12,6 +12,7 @@
 #include <weft/thread_factory.hpp>
 
 #include "diagnostics/reporter.hpp"
+#include "platform/cpu_set.hpp"
 
 namespace weft::detail {
 
@@ -48,8 +49,13 @@ class thread_starter {
   /// The thread runs `on_start`, `work`, `on_stop` and `farewell`, in that order.
   thread_handle start(std::function<void()> work, std::function<void()> farewell);
 
+  /// Gives the calling thread the CPUs of the thread that made the pool. A thread that is started
+  /// on demand would otherwise keep the pinning of whoever happened to need it.
+  void unpin_this_thread() noexcept;
+
  private:
   thread_factory factory_;
+  cpu_set makers_cpus_ = cpu_set::of_this_thread();
   reporter& log_;
   std::int64_t started_ = 0;
 };

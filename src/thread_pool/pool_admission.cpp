@@ -16,9 +16,6 @@ bool is(const rejection_policy& policy, rejection kind) noexcept {
   return held != nullptr && *held == kind;
 }
 
-/// The `work::run` of a job that was claimed under the pool's lock.
-void start_claimed_job(work& item) noexcept { static_cast<job_state&>(item).start(); }
-
 }  // namespace
 
 void pool_core::enqueue(job_ticket& job, submitter from) {
@@ -81,7 +78,9 @@ bool pool_core::try_place(job_state& job) {
   if (was_blocked) unblock(job);
   if (!idle_.empty()) {
     if (was_blocked) job.announce_admitted();
-    if (work* const item = begin(job)) give_to_idle(*item);
+    work* item = begin(job);
+    if (item == nullptr) item = next_job();  // A new thread must not idle beside a full queue (T1).
+    if (item != nullptr) give_to_idle(*item);
     return true;
   }
   try {
@@ -188,10 +187,6 @@ void pool_core::take_unstarted(work_list& jobs) noexcept {
     jobs.push_back(*job);
   }
   move_new_jobs(woken_, jobs);
-}
-
-const job_state* job_run_by(const work& item) noexcept {
-  return item.run == &start_claimed_job ? &static_cast<const job_state&>(item) : job_of(item);
 }
 
 bool starts_plain_job(const work& item) noexcept {

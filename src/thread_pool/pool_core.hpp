@@ -6,8 +6,7 @@
 //   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
 //       thread is idle, nothing is queued or blocked.
 //   T2. New jobs wait in `queue_`; under `rejection::wait`, before it in `blocked_`. Resumptions
-//   and
-//       forks have lists of their own, with no bound (rule 2). A thread serves the three in turn.
+//       and forks have lists of their own, with no bound (rule 2). A thread serves all in turn.
 //   T3. A job is counted as completed in the same step in which its thread takes more work, goes
 //       idle or leaves, and its future is ready only after that. So a caller that has its result
 //       finds the thread free.
@@ -91,7 +90,7 @@ class pool_core final : public executor_core {
   void poke_idle() noexcept;
   [[nodiscard]] bool must_leave() noexcept;
   [[nodiscard]] bool may_time_out() const noexcept;
-  [[nodiscard]] time_point idle_deadline() const noexcept;
+  [[nodiscard]] time_point idle_deadline(pool_thread& self) const noexcept;
   [[nodiscard]] bool has_resumptions() const noexcept { return !woken_.empty() || !forks_.empty(); }
 
   // Settings and counters (pool_core.cpp).
@@ -128,8 +127,6 @@ class pool_core final : public executor_core {
   std::atomic<bool> driver_started_{false};
 };
 
-/// `job_of`, for work that may also be a job which the pool has claimed.
-const job_state* job_run_by(const work& item) noexcept;
 /// Whether `item` is a claimed job that cannot suspend.
 bool starts_plain_job(const work& item) noexcept;
 

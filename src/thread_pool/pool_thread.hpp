@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <weft/coro/detail/futex.hpp>
 #include <weft/detail/job_state.hpp>
@@ -33,6 +34,8 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   /// What it is running, for `stats()`.
   const job_state* job = nullptr;
   bool runs_plain_job = false;
+  /// Since when it has been idle and free to time out. A `poke` does not restart that clock.
+  std::optional<time_point> surplus_since;
   /// Its own thread's only: a job that has ended and is yet to be counted and concluded.
   job_state* ended = nullptr;
 

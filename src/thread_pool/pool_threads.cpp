@@ -105,7 +105,7 @@ void pool_core::set_running(pool_thread& thread, const work* item) noexcept {
   const bool plain = item != nullptr && starts_plain_job(*item);
   plain_running_ += static_cast<int>(plain) - static_cast<int>(thread.runs_plain_job);
   thread.runs_plain_job = plain;
-  thread.job = item != nullptr ? job_run_by(*item) : nullptr;
+  thread.job = item != nullptr ? job_of(*item) : nullptr;
 }
 
 void pool_core::give_to_idle(work& item) noexcept {
@@ -152,8 +152,13 @@ bool pool_core::may_time_out() const noexcept {
   return limits_.allow_core_timeout || size_ > limits_.core_threads;
 }
 
-time_point pool_core::idle_deadline() const noexcept {
-  return may_time_out() ? detail::after(now(), limits_.keep_alive) : time_point::max();
+time_point pool_core::idle_deadline(pool_thread& self) const noexcept {
+  if (!may_time_out()) {
+    self.surplus_since.reset();
+    return time_point::max();
+  }
+  if (!self.surplus_since.has_value()) self.surplus_since = now();
+  return detail::after(*self.surplus_since, limits_.keep_alive);
 }
 
 void pool_core::run_thread(pool_thread& self) noexcept {
@@ -186,7 +191,8 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
       } else {
         self.clear_signal();
         idle_.push_front(self);
-        deadline = idle_deadline();
+        self.surplus_since.reset();
+        deadline = idle_deadline(self);
       }
     }
     admit_blocked();
@@ -202,7 +208,8 @@ work* pool_core::idle(pool_thread& self, time_point deadline) noexcept {
     if (work* const item = self.await_signal(deadline, spin)) return item;
     const locked guard(*this);
     if (work* const item = self.given()) return item;
-    const bool timed_out = deadline != time_point::min() && now() >= deadline && may_time_out();
+    deadline = idle_deadline(self);
+    const bool timed_out = now() >= deadline;
     // The last thread may only go if the driver can stand in for it (T4).
     if (must_leave() ||
         (timed_out && (size_ > 1 || jobs().begun_count() == 0 || try_start_driver()))) {
@@ -211,7 +218,10 @@ work* pool_core::idle(pool_thread& self, time_point deadline) noexcept {
       return nullptr;
     }
     self.clear_signal();
-    deadline = idle_deadline();
+    if (timed_out) {  // It has to stay, so it tries again after another keep-alive.
+      self.surplus_since.reset();
+      deadline = idle_deadline(self);
+    }
   }
 }
 
@@ -278,6 +288,7 @@ bool pool_core::try_start_driver() noexcept {
 }
 
 void pool_core::run_driver() noexcept {
+  starter_.unpin_this_thread();
   const seat own(*this, 0, &driver_);
   for (;;) {
     const bool last_round = is_terminated();

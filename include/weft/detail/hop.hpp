@@ -1,5 +1,7 @@
 #pragma once
 
+#include <exception>
+
 #include <weft/coro/detail/wait.hpp>
 
 namespace weft::detail {
@@ -33,6 +35,7 @@ class hop_wait final : public wait {
 
   executor_core& target_;
   visit* visit_ = nullptr;
+  std::exception_ptr refusal_;
   bool yields_;
   bool arrived_ = false;
 };

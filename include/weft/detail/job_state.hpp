@@ -106,6 +106,8 @@ class job_state : public future_state, public work, public stop_node, public tas
 
 /// The `work::run` of a job that nobody has claimed yet.
 void run_job(work& item) noexcept;
+/// The `work::run` of a job that was claimed before it was queued.
+void start_claimed_job(work& item) noexcept;
 
 /// The job that `item` starts or belongs to, or null.
 const job_state* job_of(const work& item) noexcept;
