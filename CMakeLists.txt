@@ -22,9 +22,7 @@ find_package(prometheus-cpp CONFIG QUIET)
 
 add_subdirectory(coro)
 add_subdirectory(src)
-if(EXISTS "${PROJECT_SOURCE_DIR}/io/CMakeLists.txt")
-  add_subdirectory(io)
-endif()
+add_subdirectory(io)
 
 if(WEFT_INSTALL)
   include(WeftInstall)

@@ -6,6 +6,10 @@ option(WEFT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 function(weft_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
+  # g++ takes the sources that a unity file includes for headers, and objects to their local types.
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
 endfunction()
 
 # weft_layer(NAME INCLUDE_DIR SOURCE_DIR) makes the library weft::NAME of the sources under

@@ -1,9 +1,6 @@
 # Compiles every cpp block of the README and the manual, and runs the programs of the two pages
 # that a newcomer copies from.
 
-if(NOT TARGET weft::io)
-  return()
-endif()
 include(WeftMarkdown)
 
 set(libraries weft::io spdlog::spdlog $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
