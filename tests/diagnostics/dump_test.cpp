@@ -265,7 +265,7 @@ TEST_P(DumpOfAPool, WorksInsideAJob) {
 /// Locks, times out, visits `other` and races, all briefly.
 task<> wait_in_many_ways(weft::executor& other, weft::mutex& shared) {
   const auto guard = co_await shared.lock();
-  co_await weft::as_result(weft::with_timeout(weft::sleep_for(10us), 10us));
+  static_cast<void>(co_await weft::as_result(weft::with_timeout(weft::sleep_for(10us), 10us)));
   co_await other.schedule();
   co_await weft::when_any(weft::yield(), nap());
 }
