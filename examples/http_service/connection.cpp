@@ -1,0 +1,140 @@
+#include "connection.hpp"
+
+#include <fmt/chrono.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <chrono>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include <weft/weft.hpp>
+
+#include "request_parser.hpp"
+
+namespace http_service {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// In a drain, how long an idle connection waits for a request that may be on its way.
+constexpr auto last_call = 500ms;
+/// How long a client has to notice the last answer, and stop sending.
+constexpr auto linger_time = 2s;
+
+class connection {
+ public:
+  connection(const service& shared, weft::io::tcp_stream stream, std::stop_token draining)
+      : shared_(shared),
+        stream_(std::move(stream)),
+        draining_(std::move(draining)),
+        peer_(stream_.remote_endpoint().to_string()) {
+    stream_.set_no_delay(true);
+  }
+
+  weft::task<> run() {
+    for (bool keep_alive = true; keep_alive;) {
+      const bool begun = co_await wait_for_request();
+      if (!begun) co_return;
+      keep_alive = co_await answer_request();
+    }
+    // Closing with unread input sends a reset, which can wipe out the answer before it is read.
+    stream_.shutdown_write();
+    co_await weft::with_timeout(discard_input(), linger_time);
+  }
+
+ private:
+  weft::task<bool> wait_for_request() {
+    if (!input_.empty()) co_return true;
+    try {
+      co_return co_await weft::with_timeout(weft::with_stop_token(receive(), draining_),
+                                            shared_.limits.idle_timeout);
+    } catch (const weft::cancelled_error&) {
+      if (!draining_.stop_requested()) throw;
+    }
+    co_return co_await weft::with_timeout(receive(), last_call);
+  }
+
+  /// True if another request may follow.
+  weft::task<bool> answer_request() {
+    request asked;
+    response answer;
+    bool keep_alive = false;
+    try {
+      co_await read_in_time(asked);
+      answer = co_await route(asked, shared_.backend);
+      keep_alive = asked.keep_alive && (!draining_.stop_requested() || has_input());
+    } catch (const refusal& refused) {
+      answer = refused.answer();
+    }
+    shared_.log.add(peer_, asked, answer);
+    const std::string bytes = answer.serialize(asked, keep_alive);
+    co_await weft::with_timeout(stream_.write_all(bytes), shared_.limits.request_timeout);
+    co_return keep_alive;
+  }
+
+  /// One deadline covers the whole request, so a trickle of bytes does not extend it.
+  weft::task<> read_in_time(request& into) {
+    const std::chrono::milliseconds limit = shared_.limits.request_timeout;
+    try {
+      co_await weft::with_timeout(read(into), limit);
+    } catch (const weft::timeout_error&) {
+      throw refusal(request_timeout, fmt::format("the request took over {}", limit));
+    }
+  }
+
+  weft::task<> read(request& into) {
+    request_parser parser(into, shared_.limits.max_bytes);
+    while (!parser.consume(input_)) {
+      if (parser.take_expectation()) co_await stream_.write_all("HTTP/1.1 100 Continue\r\n\r\n");
+      const bool more = co_await receive();
+      if (!more) throw refusal(bad_request, "the request was cut short");
+    }
+  }
+
+  weft::task<> discard_input() {
+    for (bool more = true; more;) {
+      input_.clear();
+      more = co_await receive();
+    }
+  }
+
+  /// Adds to `input_`. False at the end of the stream.
+  weft::task<bool> receive() {
+    const std::size_t count = co_await stream_.read_some(buffer_);
+    input_.append(buffer_.data(), count);
+    co_return count > 0;
+  }
+
+  /// Whether a pipelined request has begun, here or in the kernel.
+  [[nodiscard]] bool has_input() const {
+    char byte = 0;
+    return !input_.empty() ||
+           ::recv(stream_.native_handle(), &byte, 1, MSG_PEEK | MSG_DONTWAIT) > 0;
+  }
+
+  const service& shared_;
+  weft::io::tcp_stream stream_;
+  std::stop_token draining_;
+  std::string peer_;
+  std::string input_;  // Received, and not yet parsed.
+  std::array<char, 8192> buffer_{};
+};
+
+}  // namespace
+
+weft::task<> serve_client(const service& shared, weft::io::tcp_stream stream,
+                          std::stop_token draining) {
+  // A client that falls silent or goes away is no fault of the service, and is not logged.
+  // NOLINTBEGIN(bugprone-empty-catch)
+  try {
+    connection client(shared, std::move(stream), std::move(draining));
+    co_await client.run();
+  } catch (const weft::timeout_error&) {
+  } catch (const std::system_error&) {
+  }
+  // NOLINTEND(bugprone-empty-catch)
+}
+
+}  // namespace http_service

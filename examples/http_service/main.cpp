@@ -1,0 +1,88 @@
+// An HTTP/1.1 service that is ready to be operated. docs/operations.md lists its routes and limits.
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <stop_token>
+#include <utility>
+
+#include <weft/io.hpp>
+
+#include "connection.hpp"
+
+namespace http_service {
+namespace {
+
+/// The usual soft limit of 1,024 is below the connection cap. If it stays, `serve` backs off.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+weft::task<> stop_on_signal(weft::io::signal_set& signals, std::stop_source& source) {
+  co_await signals.wait();
+  source.request_stop();
+}
+
+weft::task<> serve_until_signal(const service& shared, weft::io::signal_set& signals) {
+  const options& given = shared.limits;
+  auto listener =
+      weft::io::tcp_listener::bind(given.host, given.port, {.reuse_port = given.reuse_port});
+  fmt::print("listening on http://{}\n", listener.local_endpoint().to_string());
+  std::fflush(stdout);
+
+  std::stop_source drain;
+  const auto handler = [&shared](weft::io::tcp_stream stream, std::stop_token draining) {
+    return serve_client(shared, std::move(stream), std::move(draining));
+  };
+  auto serving = weft::io::serve(
+      listener, handler,
+      {.max_connections = given.max_connections, .grace_period = given.drain_timeout},
+      drain.get_token());
+  co_await weft::when_all(std::move(serving), stop_on_signal(signals, drain));
+}
+
+void run(const options& given) {
+  weft::io::signal_set signals{SIGTERM, SIGINT};
+  access_log log(given.access_log);
+  weft::thread_pool log_writer({.core_threads = 1, .name = "log"});
+  weft::thread_pool blocking({.core_threads = given.blocking_threads,
+                              .queue = weft::queue::array(given.blocking_queue),
+                              .name = "blocking",
+                              .record_timings = true});
+  const service shared{given, {blocking, given.blocking_time}, log};
+  weft::work_stealing_pool workers({.threads = given.threads, .name = "http"});
+
+  const auto flush = [&log] { log.flush(); };
+  log_writer.schedule_at_fixed_rate(given.flush_period, given.flush_period, flush,
+                                    {.name = "flush the access log"});
+  workers.spawn(serve_until_signal(shared, signals), {.name = "server"}).get();
+
+  log_writer.execute(flush, {.name = "flush the access log"});
+  const std::chrono::seconds patience(3);
+  const weft::shutdown_report report = log_writer.shutdown_within(patience, patience);
+  if (!report.terminated) {
+    fmt::print(stderr, "http_service: the access log is stuck\n{}", report.unfinished_tasks);
+    std::_Exit(EXIT_SUCCESS);  // Every request has ended, and the pool's destructor would wait.
+  }
+}
+
+}  // namespace
+}  // namespace http_service
+
+int main(int argc, char** argv) try {
+  const http_service::options given = http_service::parse_options(argc, argv);
+  std::signal(SIGPIPE, SIG_IGN);  // The access log may go to a pipe whose reader has left.
+  http_service::raise_descriptor_limit();
+  http_service::run(given);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "http_service: {}\n", error.what());
+  return EXIT_FAILURE;
+}

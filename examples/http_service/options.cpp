@@ -1,0 +1,55 @@
+#include "options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <cstdlib>
+#include <limits>
+
+namespace http_service {
+
+options parse_options(int argc, char** argv) {
+  options given;
+  CLI::App app(
+      "An HTTP/1.1 service on weft. SIGTERM or SIGINT drains it.\n"
+      "Routes: GET /health, POST /words, GET /blocking, GET /metrics, GET /debug/tasks");
+  app.get_formatter()->column_width(36);
+  const auto positive = CLI::Range(1, std::numeric_limits<int>::max()).description("");
+  const auto add_count = [&](const char* flag, auto& value, const char* help) {
+    app.add_option(flag, value, help)->check(positive)->type_name("N")->capture_default_str();
+  };
+  const auto add_time = [&](const char* flag, std::chrono::milliseconds& value, const char* help) {
+    app.add_option<std::chrono::milliseconds, int>(flag, value, help)
+        ->check(positive)
+        ->type_name("MS")
+        ->default_str(std::to_string(value.count()));
+  };
+
+  app.add_option("--host", given.host, "Address to listen on")->capture_default_str();
+  app.add_option("--port", given.port, "Port to listen on; 0 takes a free one")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->capture_default_str();
+  app.add_flag("--reuse-port", given.reuse_port, "Share the port with other processes");
+  add_count("--threads", given.threads, "Workers for connections and /words");
+  add_count("--max-connections", given.max_connections, "Further clients wait to be accepted");
+  add_count("--max-header-bytes", given.max_bytes.header, "A larger header gets 431");
+  add_count("--max-body-bytes", given.max_bytes.body, "A larger body gets 413");
+  add_time("--idle-timeout", given.idle_timeout, "Closes a connection without a request");
+  add_time("--request-timeout", given.request_timeout,
+           "For a whole request to arrive (408), and for its answer to be taken");
+  add_time("--drain-timeout", given.drain_timeout, "From the signal until requests are cancelled");
+  add_count("--blocking-threads", given.blocking_threads, "Threads for /blocking");
+  add_count("--blocking-queue", given.blocking_queue, "Calls that may wait for them; more get 503");
+  add_time("--blocking-time", given.blocking_time, "How long /blocking holds its thread");
+  app.add_option("--access-log", given.access_log, "File to append to; - is standard output")
+      ->capture_default_str();
+  add_time("--flush-period", given.flush_period, "How often the access log is written");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    std::exit(app.exit(error) == 0 ? 0 : 2);
+  }
+  return given;
+}
+
+}  // namespace http_service

@@ -1,0 +1,118 @@
+#include "request_parser.hpp"
+
+// Beast 1.81 asserts on valid input: an empty chunked body that arrives in pieces.
+#define BOOST_DISABLE_ASSERTS
+#include <boost/beast/http/basic_parser.hpp>
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+namespace http_service {
+
+namespace beast = boost::beast;
+namespace http = boost::beast::http;
+
+class request_parser::beast_parser final : public http::basic_parser<true> {
+ public:
+  beast_parser(request& into, size_limits limits) : request_(into), limits_(limits) {
+    header_limit(static_cast<std::uint32_t>(limits.header));
+    body_limit(limits.body);
+  }
+
+  /// The number of bytes that it used; zero if it needs more.
+  std::size_t step(std::string_view input) {
+    // Beast's limit holds for each call, and not for the whole header, a chunk's or the trailer.
+    const std::size_t room = limits_.header - (is_header_done() ? 0 : header_size_);
+    const std::string_view offered = input.substr(0, room);
+    const std::size_t used = parse(offered);
+    if (used == 0 && offered.size() == room) throw too_large_header();
+    if (!is_header_done()) header_size_ += used;
+    return used;
+  }
+
+  bool take_expectation() noexcept { return is_header_done() && std::exchange(expects_, false); }
+
+ private:
+  using text = beast::string_view;
+  using error_code = beast::error_code;
+
+  std::size_t parse(std::string_view input) {
+    if (!got_some() && input == "\r") return 0;
+    if (!got_some() && input.starts_with("\r\n")) return 2;  // Some clients end a body with one.
+    error_code error;
+    const std::size_t used = put(boost::asio::buffer(input.data(), input.size()), error);
+    if (!error || error == http::error::need_more) return used;
+    if (error == http::error::header_limit) throw too_large_header();
+    if (error == http::error::body_limit) {
+      throw refusal(content_too_large, fmt::format("the body is over {} bytes", limits_.body));
+    }
+    throw refusal(bad_request, "malformed request: " + error.message());
+  }
+
+  [[nodiscard]] refusal too_large_header() const {
+    return {header_too_large, fmt::format("the header is over {} bytes", limits_.header)};
+  }
+
+  void on_request_impl(http::verb /*verb*/, text method, text target, int version,
+                       error_code& /*error*/) override {
+    request_.method = method;
+    request_.target = target;
+    is_http_1_1_ = version == 11;
+  }
+
+  void on_field_impl(http::field name, text /*spelling*/, text value,
+                     error_code& /*error*/) override {
+    // Beast would take the body of any other coding for the next request.
+    if (name == http::field::transfer_encoding && !beast::iequals(value, "chunked")) {
+      throw refusal(bad_request, "the only Transfer-Encoding supported is chunked");
+    }
+    if (name == http::field::expect && is_http_1_1_) {
+      expects_ = beast::iequals(value, "100-continue");
+      if (!expects_) throw refusal(expectation_failed, "the only Expect supported is 100-continue");
+    }
+  }
+
+  std::size_t on_body_impl(text bytes, error_code& /*error*/) override {
+    request_.body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
+
+  std::size_t on_chunk_body_impl(std::uint64_t /*left*/, text bytes, error_code& error) override {
+    return on_body_impl(bytes, error);
+  }
+
+  void on_header_impl(error_code& /*error*/) override { request_.keep_alive = keep_alive(); }
+
+  void on_response_impl(int, text, int, error_code&) override {}
+  void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
+  void on_chunk_header_impl(std::uint64_t, text, error_code&) override {}
+  void on_finish_impl(error_code&) override {}
+
+  request& request_;
+  size_limits limits_;
+  std::size_t header_size_ = 0;
+  bool is_http_1_1_ = false;
+  bool expects_ = false;
+};
+
+request_parser::request_parser(request& into, size_limits limits)
+    : parser_(std::make_unique<beast_parser>(into, limits)) {}
+
+request_parser::~request_parser() = default;
+
+bool request_parser::consume(std::string& input) {
+  std::string_view rest = input;
+  while (!parser_->is_done() && !rest.empty()) {
+    const std::size_t used = parser_->step(rest);
+    if (used == 0) break;
+    rest.remove_prefix(used);
+  }
+  input.erase(0, input.size() - rest.size());
+  return parser_->is_done();
+}
+
+bool request_parser::take_expectation() noexcept { return parser_->take_expectation(); }
+
+}  // namespace http_service

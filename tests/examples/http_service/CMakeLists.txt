@@ -1,0 +1,1 @@
+weft_example_test(http_service LINK http_service_parts)

@@ -1,0 +1,98 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <poll.h>
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "harness.hpp"
+
+namespace weft::testing::connection_tests {
+
+using ::testing::HasSubstr;
+
+bool has_answer(const http_client& client, int within_milliseconds = 0) {
+  pollfd socket{client.socket(), POLLIN, 0};
+  return checked(::poll(&socket, 1, within_milliseconds), "poll") > 0;
+}
+
+/// Returns once the service waits for a body of three bytes.
+void begin_request(http_client& client) {
+  ASSERT_EQ(client.exchange(words_header(3, "Expect: 100-continue\r\n")).status, 100);
+}
+
+TEST(HttpLimits, ARefusalReachesAClientThatIsStillSending) {
+  const running_service service({"--max-body-bytes=100", "--max-header-bytes=200"});
+  const std::string flood(300'000, 'x');
+  for (const auto& [bytes, status] :
+       {std::pair(words_request(flood), 413), std::pair(get_request('/' + flood), 431),
+        std::pair("\x16\x03" + flood, 400)}) {
+    http_client client(service);
+    EXPECT_EQ(client.exchange(bytes).status, status);
+    EXPECT_TRUE(client.is_at_end());
+  }
+}
+
+TEST(HttpLimits, ABodyThatIsTooLargeIsNotAskedFor) {
+  const running_service service({"--max-body-bytes=100"});
+  const std::string header = words_header(101, "Expect: 100-continue\r\n");
+  EXPECT_EQ(http_client(service).exchange(header).status, 413);
+}
+
+TEST(HttpLimits, ATrickleOfBytesDoesNotExtendTheDeadline) {
+  const running_service service({"--request-timeout=250"});
+  http_client client(service);
+  client.send(words_header(1'000'000));
+  while (!has_answer(client, 10)) client.send("x");
+  EXPECT_EQ(client.receive().status, 408);
+}
+
+TEST(HttpLimits, AnIdleConnectionIsClosed) {
+  const running_service service({"--idle-timeout=20"});
+  EXPECT_TRUE(http_client(service).is_at_end());
+}
+
+TEST(HttpLimits, AClientOverTheCapWaitsForAnotherToLeave) {
+  const running_service service({"--max-connections=1"});
+  std::optional<http_client> first(std::in_place, service);
+  http_client second(service);
+  second.send(get_request("/health"));
+  for (int i = 0; i < 10; ++i) EXPECT_EQ(first->exchange(get_request("/health")).status, 200);
+  EXPECT_FALSE(has_answer(second));
+  first.reset();
+  EXPECT_EQ(second.receive().status, 200);
+}
+
+TEST(HttpDrain, IdleConnectionsCloseAndRequestsThatHaveBegunAreAnswered) {
+  running_service service;
+  http_client idle(service);
+  http_client busy(service);
+  begin_request(busy);
+
+  service.begin_drain();
+  ASSERT_TRUE(idle.is_at_end());
+  EXPECT_EQ(busy.exchange("a b" + get_request("/health")).status, 200);
+  EXPECT_THAT(busy.receive().header, HasSubstr("Connection: close\r\n"));
+  EXPECT_TRUE(busy.is_at_end());
+}
+
+TEST(HttpDrain, ARequestInTheBacklogIsAnswered) {
+  running_service service({"--max-connections=1"});
+  const http_client holder(service);
+  http_client waiting(service);
+  waiting.send(get_request("/health"));
+  service.begin_drain();
+  EXPECT_EQ(waiting.receive().status, 200);
+}
+
+TEST(HttpDrain, ARequestThatOutlastsTheDrainIsCancelled) {
+  running_service service({"--request-timeout=3600000", "--drain-timeout=20"});
+  http_client stuck(service);
+  begin_request(stuck);
+  service.begin_drain();
+  EXPECT_EQ(service.finish().status, 0);
+  EXPECT_TRUE(stuck.is_at_end());
+}
+
+}  // namespace weft::testing::connection_tests
