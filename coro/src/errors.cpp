@@ -27,7 +27,7 @@ timeout_error::timeout_error(std::size_t bytes_transferred)
     : std::runtime_error(with_progress("weft: timed out", bytes_transferred)),
       bytes_transferred_(bytes_transferred) {}
 
-closed_error::closed_error() : std::runtime_error("weft: the channel is closed") {}
+channel_closed_error::channel_closed_error() : std::runtime_error("weft: the channel is closed") {}
 
 std::int64_t detail::not_negative(std::int64_t value, std::string_view what) {
   if (value < 0) refuse(what, " must not be negative, but is ", value);

@@ -30,9 +30,8 @@ constexpr std::size_t wide_fork = 16;
   }
 }
 
-/// Whether the children of a fork may run as nested calls. Throws in a cancelled task (rule 5).
+/// Whether the children of a fork may run as nested calls.
 bool may_nest(std::size_t count) {
-  throw_if_stop_requested();
   if (count > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
     throw std::length_error("weft: when_all takes at most 2^31 - 1 awaitables. Use for_each.");
   }
@@ -115,9 +114,10 @@ bool fork_join::fork(std::span<frame* const> children) {
   return !this_thread.suspended || leave(1);
 }
 
-bool fork_join::fork_carefully(std::span<frame* const> children) {
+bool fork_join::fork_carefully(std::span<frame* const> children, bool even_if_stopped) {
   bool nested = false;
   try {
+    if (!even_if_stopped) throw_if_stop_requested();  // Rule 5.
     nested = may_nest(children.size());
   } catch (...) {
     destroy_unstarted(children);

@@ -1,3 +1,6 @@
+#include <limits>
+#include <stdexcept>
+
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/semaphore.hpp>
 
@@ -14,7 +17,7 @@ void semaphore::guard::release() noexcept {
 }
 
 semaphore::semaphore(std::int64_t permits)
-    : permits_(detail::not_negative(permits, "semaphore permits")) {}
+    : permits_(detail::not_negative(permits, "semaphore permits")), total_(permits) {}
 
 semaphore::guard semaphore::try_acquire() noexcept {
   const detail::holding lock(queue_);
@@ -22,7 +25,15 @@ semaphore::guard semaphore::try_acquire() noexcept {
 }
 
 void semaphore::add_permits(std::int64_t count) {
-  give(detail::not_negative(count, "the number of permits to add"));
+  detail::not_negative(count, "the number of permits to add");
+  {
+    const detail::holding lock(queue_);
+    if (count > std::numeric_limits<std::int64_t>::max() - total_) {
+      throw std::invalid_argument("weft: a semaphore holds at most 2^63 - 1 permits");
+    }
+    total_ += count;
+  }
+  give(count);
 }
 
 std::int64_t semaphore::available() const noexcept {

@@ -92,14 +92,15 @@ class executor {
   /// real outcome is given.
   template <class F, class... Args>
     requires detail::job_callable<F, std::decay_t<Args>...>
-  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F> run(F&& fn, Args&&... args) {
+  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F, detail::argument<Args>...>
+  run(F&& fn, Args&&... args) {
     return run(job_options(), std::forward<F>(fn), std::forward<Args>(args)...);
   }
 
   template <class F, class... Args>
     requires detail::job_callable<F, std::decay_t<Args>...>
-  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F> run(
-      const job_options& options, F&& fn, Args&&... args) {
+  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F, detail::argument<Args>...>
+  run(const job_options& options, F&& fn, Args&&... args) {
     using result = detail::job_result<F, std::decay_t<Args>...>;
     job_state& job =
         detail::make_job<result>(own(std::forward<F>(fn), std::forward<Args>(args)...), options);

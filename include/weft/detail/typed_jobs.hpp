@@ -82,6 +82,9 @@ class task_job final : public job_state {
 
 template <class T, class Base = job_state, class Call, class... BaseArgs>
 Base& make_job(Call call, const BaseArgs&... base_args) {
+  if constexpr (std::is_void_v<T> && !returns_task<Call>) {
+    require_nothing_to_await<job_result<Call>>();
+  }
   return *new call_job<T, Call, Base>(std::move(call), base_args...);
 }
 

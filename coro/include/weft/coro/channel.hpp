@@ -37,7 +37,8 @@ class channel {
   explicit channel(std::int64_t capacity)
       : capacity_(static_cast<std::size_t>(detail::not_negative(capacity, "channel capacity"))) {}
 
-  /// Waits for room and adds `value`. Throws `closed_error` if the channel is closed first.
+  /// Waits for room and adds `value`. Throws `channel_closed_error` if the channel is closed first.
+  /// With g++ 12, name an aggregate first: `co_await send(message{text})` frees `text` twice.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and then `value` was not sent.
@@ -52,7 +53,7 @@ class channel {
   }
 
   /// Sends without waiting, from any thread. False, with `value` untouched, if the channel is full.
-  /// Throws `closed_error` if it is closed.
+  /// Throws `channel_closed_error` if it is closed.
   [[nodiscard]] bool try_send(T&& value) {
     detail::wake_list woken;
     const detail::holding lock(queue_);
@@ -100,7 +101,7 @@ class channel {
     void await_resume() {
       finish();
       if (error_) std::rethrow_exception(error_);
-      if (!sent_) throw closed_error();
+      if (!sent_) throw channel_closed_error();
     }
     [[nodiscard]] const char* waits_for() const noexcept override { return "channel send"; }
 
@@ -158,7 +159,7 @@ class channel {
   };
 
   bool put(T& value, detail::wake_list& woken) {
-    if (closed_) throw closed_error();
+    if (closed_) throw channel_closed_error();
     if (detail::queued_wait* const receiver = queue_.wake_one(woken, receivers)) {
       static_cast<receive_wait*>(receiver)->accept(value);
       return true;

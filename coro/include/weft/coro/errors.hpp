@@ -37,9 +37,9 @@ class timeout_error : public std::runtime_error {
 };
 
 /// A value was sent into a closed channel.
-class closed_error : public std::runtime_error {
+class channel_closed_error : public std::runtime_error {
  public:
-  closed_error();
+  channel_closed_error();
 };
 
 }  // namespace weft

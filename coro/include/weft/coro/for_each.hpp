@@ -28,6 +28,7 @@ task<> visit_element(F& fn, Element element, semaphore::guard /*permit*/) {
     auto child = invoke_with_token(fn, std::forward<Element>(element));
     static_cast<void>(co_await child);
   } else {
+    require_nothing_to_await<invoke_result<F, Element>>();
     static_cast<void>(invoke_with_token(fn, std::forward<Element>(element)));
   }
 }
@@ -61,7 +62,8 @@ task<> run_for_each(Range range, std::int64_t limit, F fn) {
 /// Cancellation: like an exception.
 template <std::ranges::input_range Range, class F>
   requires detail::job_callable<F, detail::kept_element<Range>>
-detail::given<task<>, F> for_each(Range&& range, std::int64_t limit, F&& fn) {
+detail::given<task<>, F, detail::argument<Range>> for_each(Range&& range, std::int64_t limit,
+                                                           F&& fn) {
   return detail::run_for_each<Range, std::decay_t<F>>(
       std::forward<Range>(range), detail::above_zero(limit, "for_each limit"), std::forward<F>(fn));
 }

@@ -89,10 +89,12 @@ task<Result> run_loop(Span span, T init, F fn, Combine combine) {
     if constexpr (is_task<std::invoke_result_t<F&, element>>) {
       return await_step<T, element>(fn, span[i]);
     } else if constexpr (std::is_void_v<Result>) {
+      require_nothing_to_await<std::invoke_result_t<F&, element>>();
       static_cast<void>(std::invoke(fn, span[i]));
       return T();
     } else {
-      return static_cast<T>(std::invoke(fn, span[i]));
+      T value = std::invoke(fn, span[i]);  // Not a cast, which would make 5 a vector of five.
+      return value;
     }
   };
   throw_if_stop_requested();
@@ -128,7 +130,7 @@ detail::given<task<>, F> parallel_for(First first, Last last, F&& fn) {
 /// The same for the elements of a range. A named range is borrowed.
 template <std::ranges::random_access_range Range,
           std::invocable<std::ranges::range_reference_t<Range>> F>
-detail::given<task<>, F> parallel_for(Range&& range, F&& fn) {
+detail::given<task<>, F, detail::argument<Range>> parallel_for(Range&& range, F&& fn) {
   return detail::run_loop<void>(detail::element_span<Range>(std::forward<Range>(range)),
                                 std::monostate(), std::forward<F>(fn), detail::combine_nothing());
 }
@@ -146,8 +148,9 @@ detail::given<task<T>, F, Combine> parallel_reduce(First first, Last last, T ini
 /// The same for the elements of a range. A named range is borrowed.
 template <std::ranges::random_access_range Range, class T,
           std::invocable<std::ranges::range_reference_t<Range>> F, detail::combines<T> Combine>
-detail::given<task<T>, F, Combine> parallel_reduce(Range&& range, T init, F&& fn,
-                                                   Combine&& combine) {
+detail::given<task<T>, F, Combine, detail::argument<Range>> parallel_reduce(Range&& range, T init,
+                                                                            F&& fn,
+                                                                            Combine&& combine) {
   return detail::run_loop<T>(detail::element_span<Range>(std::forward<Range>(range)),
                              std::move(init), std::forward<F>(fn), std::forward<Combine>(combine));
 }

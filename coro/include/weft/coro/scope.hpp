@@ -58,6 +58,7 @@ task<> run_owned(Call call) {
     auto child = call();
     static_cast<void>(co_await child);
   } else {
+    require_nothing_to_await<std::invoke_result_t<Call&>>();
     static_cast<void>(call());
   }
 }

@@ -47,7 +47,8 @@ class semaphore {
   /// A guard that is false if no permit is free.
   guard try_acquire() noexcept;
 
-  /// Raises the number of permits for good. Throws `std::invalid_argument` if `count` is negative.
+  /// Raises the number of permits for good. Throws `std::invalid_argument` if `count` is negative
+  /// or the number would overflow.
   void add_permits(std::int64_t count);
 
   /// The permits that are free at this moment.
@@ -76,6 +77,7 @@ class semaphore {
   void give(std::int64_t count) noexcept;
 
   std::int64_t permits_;  // Guarded by `queue_`. Zero while a task waits.
+  std::int64_t total_;    // Guarded by `queue_`. Free or held.
   mutable detail::wait_queue queue_;
 };
 

@@ -145,6 +145,14 @@ void accept_task(const task<T>&);
 template <class A>
 concept is_task = requires(A& candidate) { detail::accept_task(candidate); };
 
+/// For a callable whose result is dropped (rule 12).
+template <class Result>
+constexpr void require_nothing_to_await() noexcept {
+  static_assert(!awaitable<Result>,
+                "weft: nobody would await what this callable returns. Make it a coroutine: "
+                "[](...) -> weft::task<> { co_await ...; }");
+}
+
 template <class A>
 using resume_result = decltype(std::declval<awaiter_of<A>&>().await_resume());
 

@@ -60,8 +60,8 @@ class child_array {
 };
 
 /// The result of `when_all` over arguments or an array. `Slots` is a tuple or an array of
-/// `result_slot`s, and `Result` is made from them.
-template <class Result, class Slots>
+/// `result_slot`s, and `Result` is made from them. `MustJoin` if a child is `under_way`.
+template <bool MustJoin, class Result, class Slots>
 class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed {
   static constexpr std::size_t count = std::tuple_size_v<Slots>;
 
@@ -81,7 +81,9 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
     [[gnu::always_inline]] bool start(std::index_sequence<Is...> /*all*/) {
       const std::array<frame*, count> frames = children_.release();
       (adopt(*frames[Is], std::get<Is>(slots_).target()), ...);
-      if constexpr (count == 2) {
+      if constexpr (MustJoin) {
+        return fork_regardless(frames);
+      } else if constexpr (count == 2) {
         return fork(*frames[0], *frames[1]);
       } else {
         return fork(frames);
@@ -108,18 +110,30 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
   child_array<count> children_;
 };
 
-template <class... Ts>
-using all_of_tuple = all_of_fixed<std::tuple<tuple_value<Ts>...>, std::tuple<result_slot<Ts>...>>;
+template <bool MustJoin, class... Ts>
+using all_of_tuple =
+    all_of_fixed<MustJoin, std::tuple<tuple_value<Ts>...>, std::tuple<result_slot<Ts>...>>;
 
-template <class T, std::size_t N>
+template <class A, std::size_t N, class T = await_result_t<A>>
 using all_of_array =
-    all_of_fixed<std::conditional_t<std::is_void_v<T>, void, std::array<stored_value<T>, N>>,
+    all_of_fixed<any_under_way<A>,
+                 std::conditional_t<std::is_void_v<T>, void, std::array<stored_value<T>, N>>,
                  std::array<result_slot<T>, N>>;
 
-/// `as_task`, but a task stays where it is.
-template <awaitable A>
+template <class T>
+task<T> unless_stopped(task<T> child) {
+  throw_if_stop_requested();
+  co_return co_await child;
+}
+
+/// `as_task`, but a temporary task stays where it is. A named one is emptied, so that naming it
+/// twice is noticed. A fork that `MustJoin` starts every child, so the others look for a stop
+/// themselves.
+template <bool MustJoin, awaitable A>
 [[gnu::always_inline]] inline decltype(auto) as_child(A&& awaited) {
-  if constexpr (is_task<A>) {
+  if constexpr (MustJoin && !any_under_way<A>) {
+    return unless_stopped(as_task(std::forward<A>(awaited)));
+  } else if constexpr (is_task<A> && !std::is_lvalue_reference_v<A>) {
     return static_cast<task<await_result_t<A>>&&>(awaited);
   } else {
     return as_task(std::forward<A>(awaited));
@@ -127,13 +141,15 @@ template <awaitable A>
 }
 
 template <class A, std::size_t... Is>
-[[gnu::always_inline]] inline all_of_array<await_result_t<A>, sizeof...(Is)> all_of_elements(
+[[gnu::always_inline]] inline all_of_array<A, sizeof...(Is)> all_of_elements(
     std::array<A, sizeof...(Is)>& awaitables, std::index_sequence<Is...> /*all*/) {
-  return all_of_array<await_result_t<A>, sizeof...(Is)>(std::in_place, as_child(awaitables[Is])...);
+  using element = std::conditional_t<is_task<A>, A&&, A&>;
+  return all_of_array<A, sizeof...(Is)>(std::in_place,
+                                        as_child<false>(static_cast<element>(awaitables[Is]))...);
 }
 
 /// The result of `when_all` over a vector, which it owns, or a span.
-template <class T, class Children = std::vector<task<T>>>
+template <bool MustJoin, class T, class Children = std::vector<task<T>>>
 class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector {
   /// Such results are written straight into the vector that is returned.
   static constexpr bool in_place =
@@ -151,7 +167,8 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
         adopt(*task_access::peek(children_[i]), std::is_void_v<T> ? nullptr : &slots_[i]);
       }
       const forgetting when_done(children_);
-      return fork(task_access::frames_of(children_));
+      const std::span<frame* const> frames = task_access::frames_of(children_);
+      return MustJoin ? fork_regardless(frames) : fork(frames);
     }
 
     auto await_resume() {
@@ -193,15 +210,15 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
 
 /// `Element` is `A&&` to move the awaitables out of the vector, or `A&` to borrow them.
 template <class Element, class A>
-all_of_vector<await_result_t<A>> all_of_elements(std::vector<A>& awaitables) {
+all_of_vector<any_under_way<A>, await_result_t<A>> all_of_elements(std::vector<A>& awaitables) {
   using result = await_result_t<A>;
   if constexpr (std::is_same_v<A, task<result>>) {
-    return all_of_vector<result>(std::move(awaitables));
+    return all_of_vector<any_under_way<A>, result>(std::move(awaitables));
   } else {
     std::vector<task<result>> children;
     children.reserve(awaitables.size());
     for (A& each : awaitables) children.push_back(as_task(static_cast<Element>(each)));
-    return all_of_vector<result>(std::move(children));
+    return all_of_vector<any_under_way<A>, result>(std::move(children));
   }
 }
 
@@ -214,42 +231,46 @@ all_of_vector<await_result_t<A>> all_of_elements(std::vector<A>& awaitables) {
 /// cancels the others and is rethrown; further ones go to the executor's `on_error`.
 ///
 /// Resumes on: the caller's executor.
-/// Cancellation: reaches every child. A task that is already cancelled throws and starts none.
+/// Cancellation: reaches every child. A task that is already cancelled throws and starts none, but
+/// it does cancel and join the futures among them.
 template <awaitable... As>
-[[gnu::always_inline]] inline detail::wrapping<detail::all_of_tuple<await_result_t<As>...>, As...>
+[[gnu::always_inline]] inline detail::wrapping<
+    detail::all_of_tuple<detail::any_under_way<As...>, await_result_t<As>...>, As...>
 when_all(As&&... awaitables) {
-  return detail::all_of_tuple<await_result_t<As>...>(
-      std::in_place, detail::as_child(std::forward<As>(awaitables))...);
+  constexpr bool must_join = detail::any_under_way<As...>;
+  return detail::all_of_tuple<must_join, await_result_t<As>...>(
+      std::in_place, detail::as_child<must_join>(std::forward<As>(awaitables))...);
 }
 
 /// The same for a vector. Gives a vector of the results in order, or void.
 template <awaitable A>
-detail::all_of_vector<await_result_t<A>> when_all(std::vector<A>&& awaitables) {
+detail::all_of_vector<detail::any_under_way<A>, await_result_t<A>> when_all(
+    std::vector<A>&& awaitables) {
   return detail::all_of_elements<A&&>(awaitables);
 }
 
 /// The same for a named vector. Tasks are moved out of it; other awaitables are borrowed.
 template <awaitable A>
-detail::all_of_vector<await_result_t<A>> when_all(std::vector<A>& awaitables) {
+detail::all_of_vector<detail::any_under_way<A>, await_result_t<A>> when_all(
+    std::vector<A>& awaitables) {
   return detail::all_of_elements<A&>(awaitables);
 }
 
 /// The same for tasks that are borrowed until the `co_await`, such as the used part of an array.
 /// For void tasks it allocates nothing.
 template <class T>
-detail::all_of_vector<T, std::span<task<T>>> when_all(std::span<task<T>> tasks) noexcept {
-  return detail::all_of_vector<T, std::span<task<T>>>(tasks);
+detail::all_of_vector<false, T, std::span<task<T>>> when_all(std::span<task<T>> tasks) noexcept {
+  return detail::all_of_vector<false, T, std::span<task<T>>>(tasks);
 }
 
 /// The same for a named array, with no allocation. Gives an array of the results, or void.
 template <awaitable A, std::size_t N>
-[[gnu::always_inline]] inline detail::all_of_array<await_result_t<A>, N> when_all(
-    std::array<A, N>& awaitables) {
+[[gnu::always_inline]] inline detail::all_of_array<A, N> when_all(std::array<A, N>& awaitables) {
   return detail::all_of_elements(awaitables, std::make_index_sequence<N>());
 }
 
 template <awaitable A, std::size_t N>
-detail::all_of_array<await_result_t<A>, N> when_all(std::array<A, N>&& awaitables) {
+detail::all_of_array<A, N> when_all(std::array<A, N>&& awaitables) {
   static_assert(!detail::compiler_breaks_temporaries || sizeof(A) == 0,
                 "weft: g++ 12 frees the elements of a temporary std::array twice in a statement "
                 "with co_await. Name the array first, and pass it without std::move.");

@@ -48,12 +48,13 @@ task<> run_arm(race& shared, task<T> arm, bool may_skip, std::optional<stored_va
 
 /// `Skippable` is true for an arm that is a task. Any other may stand for work that is already
 /// under way, and must be awaited so that it is cancelled and joined.
-template <bool... Skippable, class... Ts, std::size_t... Is>
+template <bool MustJoin, bool... Skippable, class... Ts, std::size_t... Is>
 task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequence<Is...> /*all*/,
                                                               task<Ts>... arms) {
   std::tuple<std::optional<stored_value<Ts>>...> values;
   race shared;
-  auto all = when_all(run_arm(shared, std::move(arms), Skippable, std::get<Is>(values))...);
+  all_of_tuple<MustJoin, std::void_t<Ts>...> all(
+      std::in_place, run_arm(shared, std::move(arms), Skippable, std::get<Is>(values))...);
   co_await all;
   shared.settle();
   co_return std::move(values);
@@ -74,8 +75,10 @@ template <awaitable... As>
 detail::wrapping<task<std::tuple<std::optional<detail::stored_value<await_result_t<As>>>...>>,
                  As...>
 when_any(As&&... awaitables) {
-  return detail::run_race<detail::is_task<As>...>(std::index_sequence_for<As...>(),
-                                                  detail::as_task(std::forward<As>(awaitables))...);
+  constexpr bool must_join = detail::any_under_way<As...>;
+  return detail::run_race<must_join, detail::is_task<As>...>(
+      std::index_sequence_for<As...>(),
+      detail::as_child<must_join>(std::forward<As>(awaitables))...);
 }
 
 }  // namespace weft

@@ -15,6 +15,13 @@ struct native_awaiter {};
 /// Marks what moves the task that awaits it, and so makes no sense inside a combinator.
 struct moves_its_awaiter {};
 
+/// Marks what stands for work that has begun, which a cancelled fork must still stop and join.
+struct under_way {};
+
+template <class... As>
+inline constexpr bool any_under_way =
+    (std::derived_from<std::remove_cvref_t<As>, under_way> || ...);
+
 template <class Promise>
 frame& frame_of(std::coroutine_handle<Promise> task) noexcept {
   static_assert(std::derived_from<Promise, frame>,
@@ -48,13 +55,26 @@ inline constexpr bool compiler_breaks_temporaries = false;
 #endif
 
 template <class Base>
-class [[nodiscard]] unsafe_to_await_in_place : public Base {
+class marked : public Base {
  public:
   using unmarked = Base;
   using Base::operator=;
-  unsafe_to_await_in_place(Base&& base) noexcept  // NOLINT(google-explicit-constructor)
+  marked(Base&& base) noexcept  // NOLINT(google-explicit-constructor)
       : Base(std::move(base)) {}
 };
+
+template <class Base>
+class [[nodiscard("weft: nothing happens until you co_await it")]] marked_lazy
+    : public marked<Base> {
+ public:
+  marked_lazy(Base&& base) noexcept : marked<Base>(std::move(base)) {}
+  using marked<Base>::operator=;
+};
+
+/// A marked future may be dropped, like any other.
+template <class Result>
+using unsafe_to_await_in_place =
+    std::conditional_t<any_under_way<Result>, marked<Result>, marked_lazy<Result>>;
 
 template <class A>
 concept marked_temporary =
@@ -63,6 +83,14 @@ concept marked_temporary =
 template <class F>
 concept breakable_callable = compiler_breaks_temporaries && !std::is_lvalue_reference_v<F> &&
                              !std::is_trivially_destructible_v<std::remove_cvref_t<F>>;
+
+template <class A>
+concept lambda_or_array = requires { &A::operator(); } ||
+                          (std::is_aggregate_v<A> && requires(A& array) { array.begin(); });
+
+/// For `given`: an argument or a range counts as a callable does if it is a lambda or an array.
+template <class A>
+using argument = std::conditional_t<lambda_or_array<std::remove_cvref_t<A>>, A, A&>;
 
 /// `Result`, for a call that takes the callables `Fs`.
 template <class Result, class... Fs>

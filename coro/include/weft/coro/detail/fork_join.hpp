@@ -36,6 +36,8 @@ class fork_join : public group_join, public native_awaiter {
 
   bool fork(std::span<frame* const> children);
   bool fork(frame& first, frame& second);
+  /// Starts the children even in a cancelled task, for those that are `under_way` (rule 5).
+  bool fork_regardless(std::span<frame* const> children) { return fork_carefully(children, true); }
 
   /// Ends the fork, and rethrows the first exception of a child.
   [[gnu::always_inline]] void finish() {
@@ -49,7 +51,7 @@ class fork_join : public group_join, public native_awaiter {
  private:
   void enter() noexcept;
   bool leave(std::size_t unfinished) noexcept;
-  bool fork_carefully(std::span<frame* const> children);
+  bool fork_carefully(std::span<frame* const> children, bool even_if_stopped = false);
   /// `Careful` also looks after the deque's boundary, and checks between children whose turn it is.
   template <bool Careful>
   bool run_nested(fork_lane& lane, std::span<frame* const> children) noexcept;

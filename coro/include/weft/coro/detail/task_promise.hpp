@@ -34,8 +34,8 @@ struct promise_base : frame {
   template <class A>
   [[gnu::always_inline]] auto await_transform(A&& awaitable) {
     static_assert(!marked_temporary<A>,
-                  "weft: g++ 12 frees the captures of a temporary lambda twice in a statement "
-                  "with co_await. Name the lambda first, or pass what it captures as arguments, "
+                  "weft: g++ 12 frees what a temporary lambda or array holds twice in a statement "
+                  "with co_await. Name it first, or pass what it captures as arguments, "
                   "or store the call's result in a variable and await that without std::move.");
     if constexpr (std::derived_from<std::remove_cvref_t<awaiter_of<A>>, native_awaiter>) {
       return std::forward<A>(awaitable).operator co_await();
