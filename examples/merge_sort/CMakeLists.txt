@@ -1,0 +1,1 @@
+weft_program(merge_sort main.cpp LINK weft::weft)

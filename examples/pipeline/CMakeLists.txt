@@ -1,0 +1,1 @@
+weft_program(pipeline main.cpp LINK weft::weft)
