@@ -1,0 +1,1 @@
+weft_program(echo_server main.cpp LINK weft::io)

@@ -1,0 +1,1 @@
+weft_program(file_copy main.cpp LINK weft::io)

@@ -1,0 +1,1 @@
+weft_program(tcp_proxy main.cpp LINK weft::io)

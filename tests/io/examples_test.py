@@ -1,0 +1,68 @@
+"""Runs the I/O examples, from the folder given, as their users would."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+PROGRAMS = Path(sys.argv.pop(1))
+
+
+def run(name, *arguments):
+    return subprocess.run([PROGRAMS / name, *arguments], capture_output=True, text=True)
+
+
+class Servers(unittest.TestCase):
+    def start(self, name, *arguments):
+        """Gives the port. Afterwards, SIGTERM must end the server cleanly."""
+        server = subprocess.Popen([PROGRAMS / name, *arguments], stdout=subprocess.PIPE, text=True)
+
+        def stop():
+            server.send_signal(signal.SIGTERM)
+            server.communicate()
+            self.assertEqual(server.returncode, 0)
+
+        self.addCleanup(stop)
+        return int(server.stdout.readline().split()[2].rpartition(":")[2])
+
+    def test_bytes_and_half_close_pass_through_proxy_and_echo(self):
+        port = self.start("tcp_proxy", "0", "localhost", str(self.start("echo_server", "0")))
+        sent = os.urandom(3_000_000)
+        with socket.create_connection(("127.0.0.1", port)) as peer, ThreadPoolExecutor() as pool:
+            received = pool.submit(peer.makefile("rb").read)
+            peer.sendall(sent)
+            peer.shutdown(socket.SHUT_WR)
+            self.assertTrue(received.result() == sent)
+
+    def test_a_bad_port_is_named(self):
+        result = run("echo_server", "70000")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("'70000' is not a port", result.stderr)
+
+
+class FileCopy(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.source, self.target = self.folder / "source", self.folder / "target"
+
+    def test_the_copy_is_equal(self):
+        for size in (2_500_001, 1 << 20, 0):
+            self.source.write_bytes(os.urandom(size))
+            self.assertEqual(run("file_copy", self.source, self.target).returncode, 0)
+            self.assertTrue(self.target.read_bytes() == self.source.read_bytes())
+
+    def test_a_bad_source_is_named_and_spares_the_target(self):
+        self.target.write_text("precious")
+        for source in (self.source, self.folder, self.target):
+            result = run("file_copy", source, self.target)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(str(source), result.stderr)
+            self.assertEqual(self.target.read_text(), "precious")
+
+
+unittest.main()

@@ -1,0 +1,170 @@
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <stop_token>
+#include <vector>
+
+#include "io_support.hpp"
+#include "support/captured.hpp"
+#include "support/process.hpp"
+
+namespace weft::testing::io_tests::serving {
+
+/// A server on virtual time. Unix sockets deliver at once, so `run_until_idle` shows all effects.
+class Serve : public ::testing::Test {
+ protected:
+  /// Greets, and then obeys one byte: '!' throws, and anything else says whether it is draining.
+  task<> converse(unix_stream peer, std::stop_token draining) {
+    ++started_;
+    co_await peer.write_all("hi");
+    const std::string order = co_await read_text(peer, 1);
+    if (order == "!") throw std::runtime_error("bad request");
+    co_await peer.write_all(std::string_view(draining.stop_requested() ? "draining" : "serving"));
+  }
+
+  future<> start(serve_options options = {}) {
+    return executor_.spawn(
+        serve(listener_, std::bind_front(&Serve::converse, this), options, drain_.get_token()));
+  }
+
+  /// On another executor, so that the server does not move meanwhile.
+  unix_stream connect() { return sync_wait(unix_stream::connect(folder_ / "socket")); }
+
+  std::string finish(unix_stream& client, std::string_view order = "?") {
+    executor_.block_on(client.write_all(order));
+    executor_.run_until_idle();
+    return sync_wait(read_to_end(client));
+  }
+
+  scratch_folder folder_;
+  unix_listener listener_ = unix_listener::bind(folder_ / "socket");
+  std::stop_source drain_;
+  int started_ = 0;
+  captured_errors errors_;
+  test_executor executor_{{.on_error = errors_.handler()}};
+};
+
+TEST_F(Serve, RunsNoMoreHandlersThanItsCap) {
+  const future<> server = start({.max_connections = 2});
+  std::array clients{connect(), connect(), connect()};
+  executor_.run_until_idle();
+  EXPECT_EQ(started_, 2);
+  EXPECT_EQ(finish(clients[0]), "hiserving");
+  EXPECT_EQ(started_, 3);
+}
+
+TEST_F(Serve, AHandlersExceptionIsReportedAndSparesTheRest) {
+  const future<> server = start();
+  std::array clients{connect(), connect()};
+  EXPECT_EQ(finish(clients[0], "!"), "hi");
+  EXPECT_EQ(errors_.lines(), std::vector<std::string>{"bad request"});
+  EXPECT_EQ(finish(clients[1]), "hiserving");
+  EXPECT_FALSE(server.is_ready());
+}
+
+TEST_F(Serve, ADrainServesTheBacklogWithinTheCapAndEndsWithTheLastHandler) {
+  future<> server = start({.max_connections = 1, .grace_period = 1h});
+  std::array clients{connect(), connect()};
+  executor_.run_until_idle();
+  drain_.request_stop();
+  executor_.run_until_idle();
+  EXPECT_THROW(connect(), std::system_error);
+  EXPECT_EQ(started_, 1);
+  EXPECT_EQ(finish(clients[0]), "hidraining");
+  EXPECT_FALSE(server.is_ready());
+  EXPECT_EQ(finish(clients[1]), "hidraining");
+  ASSERT_TRUE(server.is_ready());
+  server.get();
+}
+
+TEST_F(Serve, HandlersAreCancelledWhenTheGracePeriodEnds) {
+  future<> server = start({.grace_period = 5s});
+  unix_stream client = connect();
+  executor_.advance(1h);
+  drain_.request_stop();
+  executor_.advance(4999ms);
+  EXPECT_FALSE(server.is_ready());
+  executor_.advance(2ms);
+  ASSERT_TRUE(server.is_ready());
+  server.get();
+  EXPECT_EQ(sync_wait(read_to_end(client)), "hi");
+  EXPECT_TRUE(errors_.lines().empty());
+}
+
+TEST_F(Serve, CancellingItCancelsTheHandlersAtOnceEvenInADrain) {
+  for (const bool draining : {false, true}) {
+    future<> server = start();
+    unix_stream client = connect();
+    executor_.run_until_idle();
+    if (draining) drain_.request_stop();
+    executor_.run_until_idle();
+    server.cancel();
+    executor_.run_until_idle();
+    ASSERT_TRUE(server.is_ready());
+    EXPECT_THROW(server.get(), cancelled_error);
+    EXPECT_EQ(sync_wait(read_to_end(client)), "hi");
+  }
+  EXPECT_TRUE(errors_.lines().empty());
+}
+
+TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
+  const captured_log log;
+  executor_.block_on(executor_.submit(&current_backend));  // Its reactor needs descriptors too.
+  unix_stream client = connect();
+  rlimit original{};
+  ::getrlimit(RLIMIT_NOFILE, &original);
+  const int lowest_free = ::dup(0);
+  ::close(lowest_free);
+  // Sanitizers need descriptors of their own for some checks, which they remember: let them look.
+  EXPECT_THROW(static_cast<void>(tcp_stream::adopt(-1)), std::system_error);
+  const rlimit exhausted{static_cast<rlim_t>(lowest_free), original.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &exhausted);
+  const future<> server = start();
+  executor_.advance(3s);  // A loop that spun would never let this return.
+  ::setrlimit(RLIMIT_NOFILE, &original);
+
+  EXPECT_EQ(started_, 0);
+  EXPECT_THAT(log.lines(), ::testing::Contains(HasSubstr("Too many open files")));
+  executor_.advance(501ms);
+  EXPECT_EQ(finish(client), "hiserving");
+}
+
+TEST_F(Serve, BadOptionsAndAClosedListenerAreThrown) {
+  EXPECT_THROW(executor_.block_on(start({.max_connections = 0})), std::invalid_argument);
+  EXPECT_THROW(executor_.block_on(start({.grace_period = -1s})), std::invalid_argument);
+  executor_.block_on(listener_.close());
+  EXPECT_THROW(executor_.block_on(start()), std::system_error);
+}
+
+task<> echo_all(tcp_stream peer) {
+  const std::string text = co_await read_to_end(peer);
+  co_await peer.write_all(text);
+}
+
+task<> ask(endpoint server, std::string text) {
+  tcp_stream peer = co_await tcp_stream::connect(server);
+  co_await peer.write_all(text);
+  peer.shutdown_write();
+  const std::string answer = co_await read_to_end(peer);
+  EXPECT_EQ(answer, text);
+}
+
+TEST(ServeOverTcp, AnswersManyClientsAndFreesEachConnectionAsItEnds) {
+  const int descriptors = descriptor_count();
+  {
+    work_stealing_pool pool({.threads = 2});
+    tcp_listener listener = tcp_listener::bind("127.0.0.1", 0);
+    const endpoint address = listener.local_endpoint();
+    std::stop_source drain;
+    future<> server = pool.spawn(serve(std::move(listener), echo_all, {}, drain.get_token()));
+    std::vector<future<>> clients;
+    clients.reserve(100);
+    for (int i = 0; i < 100; ++i) clients.push_back(pool.spawn(ask(address, std::to_string(i))));
+    for (future<>& client : clients) client.get();
+    drain.request_stop();
+    server.get();
+  }
+  EXPECT_EQ(descriptor_count(), descriptors);
+}
+
+}  // namespace weft::testing::io_tests::serving
