@@ -9,7 +9,7 @@
 
 namespace weft {
 
-struct work_stealing_options {
+struct work_stealing_pool_options {
   int threads = available_cpus();
   /// For threads, the log and the task dump. Empty gives `pool-N`.
   std::string name{};
@@ -32,7 +32,7 @@ class work_stealing_pool final : public executor {
  public:
   /// Starts the workers. Throws `std::invalid_argument` naming a bad option, and passes on the
   /// error if a thread cannot be started.
-  explicit work_stealing_pool(work_stealing_options options = {});
+  explicit work_stealing_pool(work_stealing_pool_options options = {});
 };
 
 }  // namespace weft

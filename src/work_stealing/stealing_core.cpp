@@ -14,7 +14,7 @@ namespace weft {
 namespace detail {
 namespace {
 
-work_stealing_options validated(work_stealing_options options) {
+work_stealing_pool_options validated(work_stealing_pool_options options) {
   if (above_zero(options.threads, "threads") > sleep_protocol<>::most_workers) {
     throw std::invalid_argument("weft: threads must be at most " +
                                 std::to_string(sleep_protocol<>::most_workers));
@@ -25,7 +25,7 @@ work_stealing_options validated(work_stealing_options options) {
 
 }  // namespace
 
-stealing_core::stealing_core(work_stealing_options options, int cpus)
+stealing_core::stealing_core(work_stealing_pool_options options, int cpus)
     : executor_core({.name = std::move(options.name),
                      .worker_shards = static_cast<unsigned>(options.threads),
                      .on_error = std::move(options.on_error),
@@ -129,7 +129,7 @@ void stealing_core::join() noexcept {
 
 }  // namespace detail
 
-work_stealing_pool::work_stealing_pool(work_stealing_options options)
+work_stealing_pool::work_stealing_pool(work_stealing_pool_options options)
     : executor(std::make_unique<detail::stealing_core>(detail::validated(std::move(options)),
                                                        detail::cpu_set::of_this_thread().count())) {
   static_cast<detail::stealing_core&>(core()).start_threads();

@@ -18,7 +18,7 @@ namespace weft::detail {
 /// The inside of a `work_stealing_pool`: what its workers share.
 class stealing_core final : public executor_core {
  public:
-  stealing_core(work_stealing_options options, int cpus);
+  stealing_core(work_stealing_pool_options options, int cpus);
 
   /// If this throws, `stop_and_join` still ends the threads that did start.
   void start_threads();

@@ -77,12 +77,12 @@ std::unique_ptr<executor> world::make_executor(dice& roll) {
 
 std::unique_ptr<work_stealing_pool> world::make_stealing_pool(dice& roll) {
   const int rolled_workers = roll.between(1, 4);
-  return std::make_unique<work_stealing_pool>(
-      work_stealing_options{.threads = workers_ > 0 ? workers_ : rolled_workers,
-                            .name = "stealing-" + std::to_string(roll.below(1000)),
-                            .on_error = absorber(),
-                            .stall_threshold = std::chrono::milliseconds(roll.one_in(2) ? 1 : 1000),
-                            .record_timings = roll.one_in(4)});
+  return std::make_unique<work_stealing_pool>(work_stealing_pool_options{
+      .threads = workers_ > 0 ? workers_ : rolled_workers,
+      .name = "stealing-" + std::to_string(roll.below(1000)),
+      .on_error = absorber(),
+      .stall_threshold = std::chrono::milliseconds(roll.one_in(2) ? 1 : 1000),
+      .record_timings = roll.one_in(4)});
 }
 
 std::unique_ptr<thread_pool> world::make_thread_pool(dice& roll) {

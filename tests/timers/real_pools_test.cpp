@@ -32,7 +32,7 @@ class RealTimers : public ::testing::TestWithParam<std::string> {
       return std::make_unique<thread_pool>(thread_pool_options{.core_threads = threads});
     }
     return std::make_unique<work_stealing_pool>(
-        work_stealing_options{.threads = threads, .stall_threshold = 0s});
+        work_stealing_pool_options{.threads = threads, .stall_threshold = 0s});
   }
 };
 
