@@ -1,0 +1,1 @@
+weft_test(thread_pool_test)
