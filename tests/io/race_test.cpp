@@ -173,8 +173,8 @@ TEST(Executors, DestroyingOneEndsItsSleepsAndReadsAndLeavesTheSocketUsable) {
     pool.reset();
     EXPECT_THROW(pending.get(), cancelled_error);
   };
-  check(std::make_unique<work_stealing_pool>(work_stealing_options{.threads = 1}));
-  check(std::make_unique<work_stealing_pool>(work_stealing_options{.threads = 2}));
+  check(std::make_unique<work_stealing_pool>(work_stealing_pool_options{.threads = 1}));
+  check(std::make_unique<work_stealing_pool>(work_stealing_pool_options{.threads = 2}));
   check(std::make_unique<thread_pool>());
   sync_wait(ends.second.write_all("x"));
   EXPECT_EQ(sync_wait(read_text(ends.first, 1)), "x");
