@@ -24,8 +24,13 @@ loop_pace::loop_pace() noexcept {
 
 bool loop_pace::should_split(std::uint64_t steps_left) const noexcept {
   if (steps_left < 2 * grain_) return false;
+  if (forced_splits_ > 0) return true;
+  // An empty deque is not reason enough: it is shelved at the end of each turn, so the pieces would
+  // multiply and crowd out other work (rule 7). The word is zero while every worker is busy.
+  // Relaxed: a stale answer is put right a chunk later.
   const fork_lane* const lane = this_thread.lane;
-  return forced_splits_ > 0 || (lane != nullptr && lane->deque.size_hint() < halves_on_offer);
+  return lane != nullptr && lane->wake_wanted->load(std::memory_order_relaxed) != 0 &&
+         lane->deque.size_hint() < halves_on_offer;
 }
 
 loop_pace loop_pace::for_half() const noexcept {
