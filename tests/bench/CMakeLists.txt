@@ -1,0 +1,16 @@
+find_package(TBB REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(Java 17 REQUIRED COMPONENTS Development)
+include(UseJava)
+
+add_jar(weft_bench_jdk JdkPeer.java ENTRY_POINT JdkPeer)
+get_target_property(jar weft_bench_jdk JAR_FILE)
+
+file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
+weft_program(weft_bench ${sources}
+             LINK weft::io TBB::tbb Boost::headers PkgConfig::liburing spdlog::spdlog)
+target_compile_definitions(weft_bench PRIVATE
+                           "JDK_PEER_COMMAND=\"'${Java_JAVA_EXECUTABLE}' -jar '${jar}'\"")
+# Each contender is compiled alone, as its users would.
+set_target_properties(weft_bench PROPERTIES UNITY_BUILD OFF)
+add_dependencies(weft_bench weft_bench_jdk)

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+namespace bench::with_asio {
+
+// Each gives the number of handlers that ran as they should.
+
+std::int64_t execute(std::int64_t count);
+std::int64_t arm_and_cancel(std::int64_t count);
+
+/// Takes over `listener`, and echoes on the calling thread until `connections` have come and gone.
+void echo(int listener, int connections);
+
+}  // namespace bench::with_asio

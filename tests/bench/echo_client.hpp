@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+
+namespace bench {
+
+/// Takes over a listening socket, and echoes until `connections` have come and gone.
+using echo_server = std::function<void(int listener, int connections)>;
+
+struct echo_figures {
+  /// The run's time over its round trips.
+  double nanoseconds_each;
+  double p99_microseconds;
+};
+
+/// Runs `server` on a thread, and keeps one 64-byte message under way on each loopback connection.
+echo_figures measure_echo(const echo_server& server, int connections);
+
+/// The least that an io_uring server can do: one ring, single-shot operations, no tasks.
+void echo_on_bare_ring(int listener, int connections);
+
+/// Gives `result`, or throws if it is negative.
+long checked_call(long result, const char* call);
+
+}  // namespace bench

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+inline constexpr int workers = 2;
+
+struct contender {
+  std::string name;
+  /// One run. Gives a cost, so less is better, and throws if its result is wrong.
+  std::function<double()> run;
+};
+
+/// Rows of the table. The first contender is weft, and the others are shown as ratios to it.
+struct comparison {
+  std::string name;
+  std::string unit;
+  std::vector<contender> contenders;
+};
+
+using suite = std::vector<comparison>;
+
+/// Runs the contenders in turn, `rounds` times after one round of warm-up, and prints their rows.
+void run(const comparison& rows, int rounds);
+void print_heading();
+
+void check(std::int64_t got, std::int64_t expected);
+
+class stopwatch {
+ public:
+  [[nodiscard]] double nanoseconds() const;
+  [[nodiscard]] double microseconds() const { return nanoseconds() / 1e3; }
+  [[nodiscard]] double milliseconds() const { return nanoseconds() / 1e6; }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+/// The milliseconds that `work` takes to give `expected`.
+double time_checked(const std::function<std::int64_t()>& work, std::int64_t expected);
+
+/// `share` is from 0 to 1.
+double percentile(std::vector<double> samples, double share);
+
+/// The bytes that malloc has handed out, with its own overhead.
+double heap_bytes();
+
+void add_fork_join(suite& all);
+void add_loops(suite& all);
+void add_submission(suite& all);
+void add_io(suite& all);
+void add_latency(suite& all);
+void add_memory(suite& all);
+
+}  // namespace bench

@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <ctime>
+#include <thread>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "harness.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int samples = 200;
+constexpr auto nap = 1500us;
+constexpr double nap_microseconds = 1500;
+
+weft::task<double> median_lateness() {
+  std::vector<double> late;
+  for (int i = 0; i < samples; ++i) {
+    const stopwatch watch;
+    co_await weft::sleep_for(nap);
+    late.push_back(watch.microseconds() - nap_microseconds);
+  }
+  check(std::ranges::min(late) >= 0 ? 1 : 0, 1);
+  co_return percentile(late, 0.5);
+}
+
+double lateness_on(weft::executor&& pool) { return pool.spawn(median_lateness()).get(); }
+
+double lateness_of_nanosleep() {
+  std::vector<double> late;
+  for (int i = 0; i < samples; ++i) {
+    const stopwatch watch;
+    const timespec delay{.tv_sec = 0, .tv_nsec = std::chrono::nanoseconds(nap).count()};
+    ::clock_nanosleep(CLOCK_MONOTONIC, 0, &delay, nullptr);
+    late.push_back(watch.microseconds() - nap_microseconds);
+  }
+  return percentile(late, 0.5);
+}
+
+/// Microseconds from `submit` to the start of the job.
+double start_latency(weft::executor& pool, double share) {
+  std::vector<double> waits;
+  for (int i = 0; i < 2 * samples; ++i) {
+    std::this_thread::sleep_for(500us);
+    const stopwatch watch;
+    waits.push_back(pool.submit([&watch] { return watch.microseconds(); }).get());
+  }
+  return percentile(waits, share);
+}
+
+double start_latency_when_idle(weft::executor&& pool) { return start_latency(pool, 0.5); }
+
+double start_latency_when_busy(double share) {
+  weft::work_stealing_pool pool({.threads = workers});
+  weft::future<std::int64_t> load = pool.spawn(fib(60));
+  const double latency = start_latency(pool, share);
+  check(load.is_ready() ? 1 : 0, 0);
+  return latency;
+}
+
+double time_to_cancel() {
+  weft::work_stealing_pool pool({.threads = workers});
+  weft::future<std::int64_t> load = pool.spawn(fib(50));
+  std::this_thread::sleep_for(20ms);
+  const stopwatch watch;
+  load.cancel();
+  try {
+    load.get();
+  } catch (const weft::cancelled_error&) {
+    return watch.microseconds();
+  }
+  throw std::runtime_error("fib(50) was not cancelled");
+}
+
+constexpr int hops = 20'000;
+
+weft::task<std::int64_t> shuttle(weft::executor& here, weft::executor& there) {
+  std::int64_t count = 0;
+  for (; count < hops; count += 2) {
+    co_await there.schedule();
+    co_await here.schedule();
+  }
+  co_return count;
+}
+
+double hop_cost(weft::executor&& there) {
+  weft::work_stealing_pool here({.threads = 1});
+  return time_checked([&] { return here.spawn(shuttle(here, there)).get(); }, hops) * 1e6 / hops;
+}
+
+constexpr std::int64_t operations = 1'000'000;
+
+weft::task<> produce(weft::channel<std::int64_t>& numbers) {
+  for (std::int64_t i = 0; i < operations; ++i) co_await numbers.send(i);
+  numbers.close();
+}
+
+weft::task<> consume(weft::channel<std::int64_t>& numbers, std::int64_t& sum) {
+  for (;;) {
+    const std::optional<std::int64_t> number = co_await numbers.receive();
+    if (!number.has_value()) co_return;
+    sum += *number;
+  }
+}
+
+double channel_cost(int threads) {
+  weft::work_stealing_pool pool({.threads = threads});
+  weft::channel<std::int64_t> numbers(128);
+  std::int64_t sum = 0;
+  const auto work = [&] {
+    pool.spawn(weft::when_all(produce(numbers), consume(numbers, sum))).get();
+    return sum;
+  };
+  return time_checked(work, operations * (operations - 1) / 2) * 1e6 / operations;
+}
+
+weft::task<> add_under_lock(weft::mutex& lock, std::int64_t& count, std::int64_t times) {
+  for (std::int64_t i = 0; i < times; ++i) {
+    const weft::mutex::guard held = co_await lock.lock();
+    ++count;
+  }
+}
+
+double mutex_cost(int tasks) {
+  weft::work_stealing_pool pool({.threads = workers});
+  weft::mutex lock;
+  std::int64_t count = 0;
+  const auto work = [&] {
+    const auto body = [&](int) { return add_under_lock(lock, count, operations / tasks); };
+    pool.spawn(weft::parallel_for(0, tasks, body)).get();
+    return count;
+  };
+  return time_checked(work, operations) * 1e6 / operations;
+}
+
+weft::work_stealing_pool stealing(int threads = workers) {
+  return weft::work_stealing_pool({.threads = threads});
+}
+
+}  // namespace
+
+void add_latency(suite& all) {
+  using weft::executors::fixed;
+  all.push_back({"latency: lateness of a 1.5 ms sleep",
+                 "us",
+                 {{"weft", [] { return lateness_on(stealing()); }},
+                  {"clock_nanosleep", lateness_of_nanosleep},
+                  {"weft, thread_pool", [] { return lateness_on(fixed(workers)); }}}});
+  all.push_back({"latency: start of a job during fork-join",
+                 "us",
+                 {{"99th percentile", [] { return start_latency_when_busy(0.99); }},
+                  {"median", [] { return start_latency_when_busy(0.5); }}}});
+  all.push_back({"latency: waking an idle pool",
+                 "us",
+                 {{"weft", [] { return start_latency_when_idle(stealing()); }},
+                  {"weft, thread_pool", [] { return start_latency_when_idle(fixed(workers)); }}}});
+  all.push_back({"latency: cancelling fib(50)", "us", {{"weft", time_to_cancel}}});
+  all.push_back({"latency: a hop between two pools",
+                 "ns",
+                 {{"weft", [] { return hop_cost(stealing(1)); }},
+                  {"weft, thread_pool", [] { return hop_cost(fixed(1)); }}}});
+  all.push_back({"channel: one message, capacity 128",
+                 "ns",
+                 {{"weft", [] { return channel_cost(workers); }},
+                  {"weft, 1 worker", [] { return channel_cost(1); }}}});
+  all.push_back({"mutex: one lock and unlock",
+                 "ns",
+                 {{"weft, 1 task", [] { return mutex_cost(1); }},
+                  {"weft, 8 tasks", [] { return mutex_cost(8); }}}});
+}
+
+}  // namespace bench

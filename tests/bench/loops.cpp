@@ -1,0 +1,82 @@
+#include <functional>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "harness.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+template <class Load>
+std::int64_t expected_sum() {
+  static const std::int64_t sum = [] {
+    std::int64_t total = 0;
+    for (std::int64_t i = 0; i < Load::count; ++i) total += Load::step(i);
+    return total;
+  }();
+  return sum;
+}
+
+template <class Load>
+double time_fill(const std::function<void(std::int32_t*)>& fill) {
+  std::vector<std::int32_t> out(Load::count, -1);
+  const stopwatch watch;
+  fill(out.data());
+  const double took = watch.milliseconds();
+  check(std::reduce(out.begin(), out.end(), std::int64_t{0}), expected_sum<Load>());
+  return took;
+}
+
+template <class Load>
+double time_parallel_for() {
+  weft::work_stealing_pool pool({.threads = workers});
+  return time_fill<Load>([&](std::int32_t* out) {
+    const auto body = [out](std::int64_t i) { out[i] = static_cast<std::int32_t>(Load::step(i)); };
+    pool.spawn(weft::parallel_for(0, Load::count, body)).get();
+  });
+}
+
+/// Runs the load `repeats` times over, as one loop.
+template <class Load>
+double time_parallel_reduce(std::int64_t repeats) {
+  weft::work_stealing_pool pool({.threads = workers});
+  const auto sum = [&](auto step) {
+    return pool
+        .spawn(
+            weft::parallel_reduce(0, repeats * Load::count, std::int64_t{0}, step, std::plus<>()))
+        .get();
+  };
+  return time_checked(
+      [&] {
+        return repeats == 1 ? sum([](std::int64_t i) { return Load::step(i); })
+                            : sum([](std::int64_t i) { return Load::step(i % Load::count); });
+      },
+      repeats * expected_sum<Load>());
+}
+
+template <class Load>
+void add_load(suite& all, const std::string& shape) {
+  all.push_back({"parallel_for, " + shape,
+                 "ms",
+                 {{"weft", time_parallel_for<Load>},
+                  {"oneTBB", [] { return time_fill<Load>(with_tbb::fill<Load>); }}}});
+  all.push_back(
+      {"parallel_reduce, " + shape,
+       "ms",
+       {{"weft", [] { return time_parallel_reduce<Load>(1); }},
+        {"oneTBB", [] { return time_checked(with_tbb::sum<Load>, expected_sum<Load>()); }},
+        {"weft, 10x the size", [] { return time_parallel_reduce<Load>(10); }}}});
+}
+
+}  // namespace
+
+void add_loops(suite& all) {
+  add_load<even_load>(all, "even");
+  add_load<skewed_load>(all, "skewed");
+}
+
+}  // namespace bench

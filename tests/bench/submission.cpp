@@ -1,0 +1,84 @@
+#include <atomic>
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "asio_peer.hpp"
+#include "harness.hpp"
+
+namespace bench {
+namespace {
+
+constexpr std::int64_t million = 1'000'000;
+
+void drain(weft::executor& pool) {
+  pool.shutdown();
+  pool.await_termination(std::chrono::minutes(1));
+}
+
+std::int64_t execute_on(weft::executor&& pool, std::int64_t count) {
+  std::atomic<std::int64_t> ran{0};
+  for (std::int64_t i = 0; i < count; ++i) pool.execute([&ran] { ++ran; });
+  drain(pool);
+  return ran;
+}
+
+double time_execute(std::int64_t count, int threads) {
+  return time_checked([=] { return execute_on(weft::executors::fixed(threads), count); }, count);
+}
+
+double time_timers(std::int64_t count) {
+  const auto work = [count] {
+    weft::thread_pool pool = weft::executors::scheduled(workers);
+    std::vector<weft::future<>> timers;
+    timers.reserve(static_cast<std::size_t>(count));
+    for (std::int64_t i = 0; i < count; ++i) {
+      timers.push_back(pool.schedule_after(std::chrono::hours(1), [] {}));
+    }
+    std::int64_t cancelled = 0;
+    for (weft::future<>& timer : timers) cancelled += timer.cancel() ? 1 : 0;
+    drain(pool);
+    return cancelled;
+  };
+  return time_checked(work, count);
+}
+
+double time_jdk(const std::string& work) {
+  const std::string command = JDK_PEER_COMMAND " " + work + " " + std::to_string(million);
+  std::FILE* const output = ::popen(command.c_str(), "r");
+  if (output == nullptr) throw std::runtime_error("cannot run " + command);
+  std::string text(64, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), output));
+  if (::pclose(output) != 0) throw std::runtime_error(command + " failed");
+  return std::stod(text);
+}
+
+}  // namespace
+
+void add_submission(suite& all) {
+  const auto on_stealing_pool = [] {
+    return execute_on(weft::work_stealing_pool({.threads = workers}), million);
+  };
+  all.push_back(
+      {"a million execute calls to fixed(2)",
+       "ms",
+       {{"weft", [] { return time_execute(million, workers); }},
+        {"Asio", [] { return time_checked([] { return with_asio::execute(million); }, million); }},
+        {"JDK", [] { return time_jdk("execute"); }},
+        {"weft, work stealing", [=] { return time_checked(on_stealing_pool, million); }},
+        {"weft, 64 threads", [] { return time_execute(million, 64); }},
+        {"weft, 10x the size", [] { return time_execute(10 * million, workers); }}}});
+  all.push_back(
+      {"a million timers, set and cancelled",
+       "ms",
+       {{"weft", [] { return time_timers(million); }},
+        {"Asio",
+         [] { return time_checked([] { return with_asio::arm_and_cancel(million); }, million); }},
+        {"JDK", [] { return time_jdk("timers"); }},
+        {"weft, 10x the size", [] { return time_timers(10 * million); }}}});
+}
+
+}  // namespace bench

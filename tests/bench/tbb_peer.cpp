@@ -1,0 +1,103 @@
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+#include <tbb/parallel_reduce.h>
+#include <tbb/task_arena.h>
+#include <tbb/task_group.h>
+
+#include <bit>
+#include <numeric>
+
+#include "harness.hpp"
+#include "workloads.hpp"
+
+namespace bench::with_tbb {
+namespace {
+
+tbb::task_arena& arena() {
+  static tbb::task_arena shared(workers);
+  return shared;
+}
+
+std::int64_t fib_task(int n) {
+  if (n < 2) return n;
+  std::int64_t first = 0;
+  tbb::task_group group;
+  group.run([&] { first = fib_task(n - 1); });
+  const std::int64_t second = fib_task(n - 2);
+  group.wait();
+  return first + second;
+}
+
+std::int64_t skynet_task(std::int64_t first, std::int64_t leaves) {
+  if (leaves == 1) return first;
+  std::array<std::int64_t, 10> sums{};
+  tbb::task_group group;
+  for (int i = 0; i < 10; ++i) {
+    group.run(
+        [&sums, i, first, part = leaves / 10] { sums[i] = skynet_task(first + (i * part), part); });
+  }
+  group.wait();
+  return std::reduce(sums.begin(), sums.end());
+}
+
+void queens_task(board placed, int row, std::int64_t& solutions) {
+  if (row == queens) {
+    solutions = 1;
+    return;
+  }
+  std::array<std::int64_t, queens> below{};
+  tbb::task_group group;
+  int count = 0;
+  for (unsigned free = free_columns(placed, row); free != 0; free &= free - 1) {
+    placed[row] = static_cast<std::int8_t>(std::countr_zero(free));
+    group.run([placed, row, &out = below[count++]] { queens_task(placed, row + 1, out); });
+  }
+  if (count == 0) return;
+  group.wait();
+  solutions = std::reduce(below.begin(), below.end());
+}
+
+}  // namespace
+
+std::int64_t fib(int n) {
+  return arena().execute([n] { return fib_task(n); });
+}
+
+std::int64_t skynet(std::int64_t leaves) {
+  return arena().execute([leaves] { return skynet_task(0, leaves); });
+}
+
+std::int64_t count_queens() {
+  std::int64_t solutions = 0;
+  arena().execute([&] { queens_task({}, 0, solutions); });
+  return solutions;
+}
+
+template <class Load>
+void fill(std::int32_t* out) {
+  arena().execute([out] {
+    tbb::parallel_for(std::int64_t{0}, Load::count,
+                      [out](std::int64_t i) { out[i] = static_cast<std::int32_t>(Load::step(i)); });
+  });
+}
+
+template <class Load>
+std::int64_t sum() {
+  using range = tbb::blocked_range<std::int64_t>;
+  return arena().execute([] {
+    return tbb::parallel_reduce(
+        range(0, Load::count), std::int64_t{0},
+        [](const range& part, std::int64_t total) {
+          for (std::int64_t i = part.begin(); i < part.end(); ++i) total += Load::step(i);
+          return total;
+        },
+        std::plus<>());
+  });
+}
+
+template void fill<even_load>(std::int32_t*);
+template void fill<skewed_load>(std::int32_t*);
+template std::int64_t sum<even_load>();
+template std::int64_t sum<skewed_load>();
+
+}  // namespace bench::with_tbb
