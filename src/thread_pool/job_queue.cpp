@@ -35,6 +35,11 @@ void job_queue::push(job_state& job) {
   ++size_;
 }
 
+void job_queue::append(job_list& jobs, std::int64_t count) noexcept {
+  ordinary_.append(jobs);
+  size_ += count;
+}
+
 void job_queue::remove(job_state& job) noexcept {
   if (const int rank = rank_of(job); rank == 0) {
     ordinary_.remove(job);

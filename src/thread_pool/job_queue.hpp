@@ -21,10 +21,13 @@ class job_queue {
   void resize(queue_spec spec) noexcept { spec_ = spec; }
 
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] bool is_full() const noexcept { return size_ >= spec_.capacity; }
+  [[nodiscard]] std::int64_t room() const noexcept { return spec_.capacity - size_; }
+  [[nodiscard]] bool is_full() const noexcept { return room() <= 0; }
 
   /// Throws `std::bad_alloc` only for a priority that no queued job has.
   void push(job_state& job);
+  /// For a FIFO queue: takes `count` jobs that are marked as queued already.
+  void append(job_list& jobs, std::int64_t count) noexcept;
   void remove(job_state& job) noexcept;
   /// The job that is to start next, or null.
   [[nodiscard]] job_state* front() const noexcept;

@@ -20,6 +20,10 @@ bool is(const rejection_policy& policy, rejection kind) noexcept {
 
 void pool_core::enqueue(job_ticket& job, submitter from) {
   job_state& state = *job.get();
+  if (intake_.try_push(state, own_shard())) {
+    job.release();
+    return;
+  }
   std::shared_ptr<const rejection_policy> policy;
   job_ticket displaced;
   bool waits = false;
@@ -29,6 +33,7 @@ void pool_core::enqueue(job_ticket& job, submitter from) {
     if (!is_shutdown()) {
       if (try_place(state)) {
         job.release();
+        open_intake();
         return;
       }
       policy = limits_.on_reject;
@@ -80,7 +85,7 @@ bool pool_core::try_place(job_state& job) {
     if (was_blocked) job.announce_admitted();
     work* item = begin(job);
     if (item == nullptr) item = next_job();  // A new thread must not idle beside a full queue (T1).
-    if (item != nullptr) give_to_idle(*item);
+    if (item != nullptr) give_to_lookout(*item);
     return true;
   }
   try {
@@ -140,6 +145,7 @@ work* pool_core::begin(job_state& job) noexcept {
 work* pool_core::next_job() noexcept {
   work* item = nullptr;
   while (item == nullptr) {
+    if (intake_open_ && queue_.empty()) intake_.collect(queue_);
     job_state* job = queue_.front();
     if (job != nullptr) {
       queue_.remove(*job);

@@ -12,6 +12,10 @@
 //       finds the thread free.
 //   T4. Threads come and go, so one lazily started driver thread serves timers and I/O. It also
 //       runs resumptions when no other thread can be started.
+//   T5. A stream of jobs should cost neither this lock nor a wake-up each. So while a job could only
+//       be queued, submitters use the `intake_`. That bends T1: it may be open beside idle threads
+//       if one thread, the *lookout*, is awake or being woken and will come to the lock before it
+//       runs anything. Whoever else takes the lock first closes the intake, and so restores T1.
 
 #include <atomic>
 #include <cstdint>
@@ -19,6 +23,7 @@
 #include <memory>
 
 #include "core/executor_core.hpp"
+#include "thread_pool/job_intake.hpp"
 #include "thread_pool/job_queue.hpp"
 #include "thread_pool/pool_limits.hpp"
 #include "thread_pool/pool_thread.hpp"
@@ -42,10 +47,12 @@ class pool_core final : public executor_core {
   void retire(job_state& job) noexcept override;
 
  private:
+  enum class intake_use : std::uint8_t { close, leave_open };
+
   /// Holds the lock, and wakes a thread only after releasing it.
   class [[nodiscard]] locked {
    public:
-    explicit locked(pool_core& pool) noexcept;
+    explicit locked(pool_core& pool, intake_use intake = intake_use::close) noexcept;
     locked(const locked&) = delete;
     locked& operator=(const locked&) = delete;
     ~locked();
@@ -73,6 +80,7 @@ class pool_core final : public executor_core {
   void run_thread(pool_thread& self) noexcept;
   work* finish_and_take(pool_thread& self) noexcept;
   work* idle(pool_thread& self, time_point deadline) noexcept;
+  work* await_work(pool_thread& self, time_point deadline, bool spin) noexcept;
   void thread_left(pool_thread& self) noexcept;
   void run_driver() noexcept;
   void end_pool() noexcept;
@@ -93,17 +101,31 @@ class pool_core final : public executor_core {
   [[nodiscard]] time_point idle_deadline(pool_thread& self) const noexcept;
   [[nodiscard]] bool has_resumptions() const noexcept { return !woken_.empty() || !forks_.empty(); }
 
+  // The intake (pool_lookout.cpp). Functions from `open_intake` on need the lock.
+  void watch_intake(const pool_thread& self) const noexcept;
+  /// Gives the lookout's next work, if any, and appoints another or closes the intake.
+  work* relieve_lookout(pool_thread& self) noexcept;
+  void open_intake() noexcept;
+  void close_intake() noexcept;
+  /// `give_to_idle`, and makes that thread the lookout if one is needed.
+  void give_to_lookout(work& item) noexcept;
+  void appoint(pool_thread& thread) noexcept;
+
   // Settings and counters (pool_core.cpp).
   void apply(pool_limits limits) noexcept;
   void for_each_driver(const std::function<void(driver&)>& visit) override;
   void fill_stats(executor_stats& stats) override;
 
+  job_intake intake_;
+
   alignas(cache_line) light_lock lock_;
+  bool intake_open_ = false;
   int size_ = 0;
   unsigned turn_ = 0;
   int plain_running_ = 0;
   const futex_word* to_wake_ = nullptr;
   intrusive_list<pool_thread, idle_tag> idle_;  // Most recent first.
+  pool_thread* lookout_ = nullptr;
   job_list blocked_;
   job_queue queue_;
   work_list woken_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 
@@ -29,6 +30,11 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   /// What it was given since `clear_signal`, or null.
   [[nodiscard]] work* given() const noexcept;
 
+  /// Without the lock: a hint that `await_signal` would not wait.
+  [[nodiscard]] bool is_signalled() const noexcept {
+    return signal_.load(std::memory_order_relaxed) != waiting;
+  }
+
   const unsigned shard;
   thread_handle handle;
   /// What it is running, for `stats()`.
@@ -36,6 +42,8 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   bool runs_plain_job = false;
   /// Since when it has been idle and free to time out. A `poke` does not restart that clock.
   std::optional<time_point> surplus_since;
+  /// Relaxed: its own thread sets it, or another does before `give`, which publishes it.
+  std::atomic<bool> is_lookout{false};
   /// Its own thread's only: a job that has ended and is yet to be counted and concluded.
   job_state* ended = nullptr;
 

@@ -19,13 +19,13 @@ constinit thread_local const pool_core* starting_thread_for = nullptr;
 
 }  // namespace
 
-pool_core::locked::locked(pool_core& pool) noexcept : pool_(pool) {
-  if (pool.lock_.try_lock()) return;
+pool_core::locked::locked(pool_core& pool, intake_use intake) noexcept : pool_(pool) {
   if (starting_thread_for == &pool) {
     die("a thread_factory used its own pool, whose lock it is called under. Use on_start for "
         "that.");
   }
   pool.lock_.lock();
+  if (intake == intake_use::close) pool.close_intake();
 }
 
 pool_core::locked::~locked() {
@@ -180,7 +180,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
   bool leaves = false;
   time_point deadline;
   {
-    const locked guard(*this);
+    const locked guard(*this, intake_use::leave_open);
     if (ended != nullptr) own_shard().count_completed(*ended);
     if (size_ <= limits_.max_threads) item = next_work();
     set_running(self, item);
@@ -193,6 +193,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
         idle_.push_front(self);
         self.surplus_since.reset();
         deadline = idle_deadline(self);
+        if (intake_open_ && lookout_ == nullptr) appoint(self);
       }
     }
     admit_blocked();
@@ -204,7 +205,18 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
 
 /// `time_point::min()` stands for "not known yet".
 work* pool_core::idle(pool_thread& self, time_point deadline) noexcept {
-  for (bool spin = cpus_ > 1;; spin = false) {
+  bool spin = cpus_ > 1;
+  if (self.is_lookout.load(std::memory_order_relaxed)) {
+    if (std::exchange(spin, false)) watch_intake(self);
+    if (work* const item = relieve_lookout(self)) return item;
+  }
+  work* const item = await_work(self, deadline, spin);
+  if (self.is_lookout.load(std::memory_order_relaxed)) relieve_lookout(self);
+  return item;
+}
+
+work* pool_core::await_work(pool_thread& self, time_point deadline, bool spin) noexcept {
+  for (;; spin = false) {
     if (work* const item = self.await_signal(deadline, spin)) return item;
     const locked guard(*this);
     if (work* const item = self.given()) return item;

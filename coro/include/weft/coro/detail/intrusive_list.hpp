@@ -48,6 +48,19 @@ class intrusive_list {
     head_ = &static_cast<hook&>(item);
   }
 
+  /// Moves all of `other` to the end.
+  void append(intrusive_list& other) noexcept {
+    hook* const first = std::exchange(other.head_, nullptr);
+    if (first == nullptr) return;
+    if (head_ == nullptr) {
+      head_ = first;
+      return;
+    }
+    head_->before->after = first;
+    first->before->after = head_;
+    std::swap(head_->before, first->before);
+  }
+
   void remove(T& item) noexcept {
     hook& removed = item;
     if (head_ == &removed) head_ = removed.after == &removed ? nullptr : removed.after;

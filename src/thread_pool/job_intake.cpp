@@ -1,0 +1,39 @@
+#include "thread_pool/job_intake.hpp"
+
+namespace weft::detail {
+
+bool job_intake::try_push(job_state& job, ledger::shard& counts) noexcept {
+  if (room_.load(std::memory_order_relaxed) == 0) return false;
+  const holding lock(lock_);
+  const std::int64_t room = room_.load(std::memory_order_relaxed);
+  if (room == 0) return false;
+  room_.store(room - 1, std::memory_order_relaxed);
+  count_.store(count_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  counts.count_queued(job);
+  job.kept_in = job_state::place::queue;
+  jobs_.push_back(job);
+  return true;
+}
+
+void job_intake::open(std::int64_t room) noexcept {
+  const holding lock(lock_);
+  room_.store(room, std::memory_order_relaxed);
+}
+
+void job_intake::collect(job_queue& queue) noexcept {
+  const holding lock(lock_);
+  move_to(queue);
+}
+
+void job_intake::close(job_queue& queue) noexcept {
+  const holding lock(lock_);
+  room_.store(0, std::memory_order_relaxed);
+  move_to(queue);
+}
+
+void job_intake::move_to(job_queue& queue) noexcept {
+  queue.append(jobs_, count_.load(std::memory_order_relaxed));
+  count_.store(0, std::memory_order_relaxed);
+}
+
+}  // namespace weft::detail
