@@ -63,7 +63,7 @@ class executor {
   /// Runs `fn` and forgets it. Its exception goes to `on_error`.
   template <detail::job_callable F>
   void execute(F&& fn, const job_options& options = {}) {
-    job_state& job = detail::make_job<void>(own(std::forward<F>(fn)), options);
+    job_state& job = detail::make_detached_job(*core_, own(std::forward<F>(fn)), options);
     detail::admit(*core_, detail::job_ticket(job), detail::submitter::thread);
   }
 

@@ -94,6 +94,7 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   [[nodiscard]] executor_stats stats();
   [[nodiscard]] ledger& jobs() noexcept { return ledger_; }
   [[nodiscard]] ledger::shard& own_shard() noexcept;
+  [[nodiscard]] job_recycler& recycler() noexcept { return recycler_; }
   [[nodiscard]] reporter& log() noexcept { return *reporter_; }
   [[nodiscard]] job_timings& timings() noexcept { return timings_; }
 
@@ -161,6 +162,8 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   job_timings timings_;
   core_options hooks_;
   countdown termination_{"termination", 1, wait_source::outside_work};
+
+  job_recycler recycler_;
 
   // Written by threads from outside.
   alignas(cache_line) std::atomic<std::int32_t> pins_{0};

@@ -2,6 +2,8 @@
 
 #include <weft/coro/detail/thread_state.hpp>
 
+#include "core/job_recycler.hpp"
+
 namespace weft::detail {
 
 class driver;
@@ -23,6 +25,7 @@ class seat {
   /// The executor's own record of this thread.
   void* const worker;
   seat* const outer;
+  job_recycler::batch free_jobs;
 
  private:
   thread_state saved_;

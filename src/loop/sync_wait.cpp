@@ -31,7 +31,7 @@ class sync_wait_core final : public loop_core {
  private:
   void join() noexcept override {
     if (is_terminated() && !has_ready()) return;
-    const seat own = sit();
+    seat own = sit();
     for (;;) {
       if (run_one()) continue;
       if (is_terminated()) return;

@@ -10,8 +10,8 @@
 
 namespace weft::detail {
 
-/// The tail of a FIFO `job_queue`, under a lock of its own. While it is open, submitters append here
-/// and threads collect in batches, so the two sides rarely touch the same cache line.
+/// The tail of a FIFO `job_queue`, under a lock of its own. While it is open, submitters append
+/// here and threads collect in batches, so the two sides rarely touch the same cache line.
 class alignas(cache_line) job_intake {
  public:
   /// Any thread: counts and appends `job`. False if the intake is closed or has no room left.

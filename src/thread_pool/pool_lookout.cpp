@@ -15,10 +15,10 @@ constexpr int pauses_per_watch = 96;
 
 void pool_core::open_intake() noexcept {
   // Only where a job with room in the queue would neither start a thread nor change the order.
-  const bool only_queues =
-      limits_.queue.order == queue_order::fifo && size_ >= std::max(limits_.core_threads, 1) &&
-      (size_ == limits_.max_threads ||
-       (size_ < limits_.max_threads && limits_.growth == growth::queue_first));
+  const bool only_queues = limits_.queue.order == queue_order::fifo &&
+                           size_ >= std::max(limits_.core_threads, 1) &&
+                           (size_ == limits_.max_threads ||
+                            (size_ < limits_.max_threads && limits_.growth == growth::queue_first));
   if (!only_queues || queue_.is_full() || !blocked_.empty()) return;
   if (!idle_.empty() && lookout_ == nullptr) return;
   intake_.open(queue_.room());

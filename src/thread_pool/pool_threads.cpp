@@ -162,7 +162,7 @@ time_point pool_core::idle_deadline(pool_thread& self) const noexcept {
 }
 
 void pool_core::run_thread(pool_thread& self) noexcept {
-  const seat own(*this, self.shard, nullptr, &self);
+  seat own(*this, self.shard, nullptr, &self);
   {
     const locked guard(*this);
     --starting_;
@@ -301,7 +301,7 @@ bool pool_core::try_start_driver() noexcept {
 
 void pool_core::run_driver() noexcept {
   starter_.unpin_this_thread();
-  const seat own(*this, 0, &driver_);
+  seat own(*this, 0, &driver_);
   for (;;) {
     const bool last_round = is_terminated();
     work* stranded = nullptr;

@@ -39,7 +39,7 @@ worker::worker(stealing_core& pool, int index, bool alone)
 }
 
 void worker::run() noexcept {
-  const seat own(pool_, static_cast<unsigned>(index_) + 1, &driver_, this);
+  seat own(pool_, static_cast<unsigned>(index_) + 1, &driver_, this);
   this_thread.lane = &lane_;
   lane_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
   for (;;) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -10,6 +11,18 @@
 #include <weft/future.hpp>
 
 namespace weft::detail {
+
+/// The base of a job without a future. It dies on its executor's threads, which recycle it.
+class detached_job : public job_state {
+ public:
+  static void* operator new(std::size_t size, executor_core& core);
+  static void operator delete(void* memory, executor_core& core) noexcept;
+  // NOLINTNEXTLINE(misc-new-delete-overloads): it is only ever made for an executor.
+  static void operator delete(void* memory, std::size_t size) noexcept;
+
+ protected:
+  using job_state::job_state;
+};
 
 /// A job that makes an `owned_call`. `T` is the call's result, or void to drop that.
 template <class T, class Call, class Base>
@@ -86,6 +99,15 @@ Base& make_job(Call call, const BaseArgs&... base_args) {
     require_nothing_to_await<job_result<Call>>();
   }
   return *new call_job<T, Call, Base>(std::move(call), base_args...);
+}
+
+template <class Call>
+job_state& make_detached_job(executor_core& core, Call call, const job_options& options) {
+  if constexpr (alignof(Call) > alignof(std::max_align_t)) {
+    return make_job<void>(std::move(call), options);
+  } else {
+    return *new (core) call_job<void, Call, detached_job>(std::move(call), options);
+  }
 }
 
 /// Whether the submitter is a thread, which `rejection::wait` blocks, or a task that then awaits

@@ -19,6 +19,12 @@ namespace weft::detail {
 /// capped. A thread that no executor runs keeps none, and so has nothing to free at its exit.
 class frame_cache {
  public:
+#ifdef WEFT_DETAIL_ADDRESS_SANITIZER
+  static constexpr bool enabled = false;  // Reuse would hide a use after free.
+#else
+  static constexpr bool enabled = true;
+#endif
+
   [[gnu::always_inline]] void* allocate(std::size_t size) {
     const std::size_t group = group_of(size);
     if (group >= groups) return ::operator new(size);
@@ -51,11 +57,6 @@ class frame_cache {
     block* next;
   };
 
-#ifdef WEFT_DETAIL_ADDRESS_SANITIZER
-  static constexpr bool enabled = false;  // Reuse would hide a use after free.
-#else
-  static constexpr bool enabled = true;
-#endif
   static constexpr std::size_t groups = 64;
   static constexpr std::uint32_t frames_per_group = 256;
 

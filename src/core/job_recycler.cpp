@@ -1,0 +1,77 @@
+#include "core/job_recycler.hpp"
+
+#include <new>
+#include <utility>
+
+#include <weft/coro/detail/frame_cache.hpp>
+
+#include "core/executor_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr int blocks_per_batch = 64;
+/// An idle executor keeps at most twice this many: 3 MB.
+constexpr int most_blocks_returned = 8192;
+
+bool is_recycled(std::size_t size) noexcept {
+  return frame_cache::enabled && size <= job_recycler::block_size;
+}
+
+}  // namespace
+
+job_recycler::batch::~batch() {
+  while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next));
+}
+
+void* job_recycler::allocate() {
+  {
+    const holding lock(ready_lock_);
+    if (ready_.first_ == nullptr && any_returned_.load(std::memory_order_relaxed)) {
+      const holding other_lock(returned_lock_);
+      ready_.first_ = std::exchange(returned_.first_, nullptr);
+      returned_.count_ = 0;
+      any_returned_.store(false, std::memory_order_relaxed);
+    }
+    if (block* const memory = ready_.first_) {
+      ready_.first_ = memory->next;
+      // The next one was last used on another core.
+      for (std::size_t i = 0; ready_.first_ != nullptr && i < block_size; i += cache_line) {
+        __builtin_prefetch(reinterpret_cast<char*>(ready_.first_) + i, 1);
+      }
+      return memory;
+    }
+  }
+  return ::operator new(block_size);
+}
+
+void job_recycler::release(void* memory, batch& own) noexcept {
+  own.first_ = new (memory) block{own.first_};
+  if (own.count_++ == 0) own.last_ = own.first_;
+  if (own.count_ < blocks_per_batch) return;
+
+  batch surplus;  // Freed after the lock is released.
+  const holding lock(returned_lock_);
+  batch& target = returned_.count_ < most_blocks_returned ? returned_ : surplus;
+  own.last_->next = std::exchange(target.first_, std::exchange(own.first_, nullptr));
+  target.count_ += std::exchange(own.count_, 0);
+  any_returned_.store(true, std::memory_order_relaxed);
+}
+
+void* detached_job::operator new(std::size_t size, executor_core& core) {
+  return is_recycled(size) ? core.recycler().allocate() : ::operator new(size);
+}
+
+void detached_job::operator delete(void* memory, executor_core& /*core*/) noexcept {
+  ::operator delete(memory);
+}
+
+void detached_job::operator delete(void* memory, std::size_t size) noexcept {
+  if (is_recycled(size) && current_seat != nullptr) {
+    current_seat->core.recycler().release(memory, current_seat->free_jobs);
+  } else {
+    ::operator delete(memory);
+  }
+}
+
+}  // namespace weft::detail
