@@ -9,10 +9,18 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Long enough to hide two readings of the clock; short enough to notice thieves and new jobs.
-constexpr auto shortest_chunk = 15us;
-constexpr auto longest_chunk = 60us;
+// Long enough to hide two readings of the clock; short enough to give new jobs their turn.
+constexpr std::chrono::nanoseconds chunk_time = 30us;
+constexpr std::uint64_t fastest_growth = 8;
 constexpr std::int64_t halves_on_offer = 2;
+
+/// An empty deque is not reason enough: it is shelved at the end of each turn, so the pieces would
+/// multiply and crowd out other work (rule 7). The word is zero while every worker is busy.
+/// Relaxed: a stale answer is put right a stride later.
+bool thief_is_waiting(const fork_lane* lane) noexcept {
+  return lane != nullptr && lane->wake_wanted->load(std::memory_order_relaxed) != 0 &&
+         lane->deque.size_hint() < halves_on_offer;
+}
 
 }  // namespace
 
@@ -23,14 +31,14 @@ loop_pace::loop_pace() noexcept {
 }
 
 bool loop_pace::should_split(std::uint64_t steps_left) const noexcept {
-  if (steps_left < 2 * grain_) return false;
-  if (forced_splits_ > 0) return true;
-  // An empty deque is not reason enough: it is shelved at the end of each turn, so the pieces would
-  // multiply and crowd out other work (rule 7). The word is zero while every worker is busy.
-  // Relaxed: a stale answer is put right a chunk later.
+  return steps_left >= 2 * grain_ && (forced_splits_ > 0 || thief_is_waiting(this_thread.lane));
+}
+
+bool loop_pace::needs_attention() noexcept {
   const fork_lane* const lane = this_thread.lane;
-  return lane != nullptr && lane->wake_wanted->load(std::memory_order_relaxed) != 0 &&
-         lane->deque.size_hint() < halves_on_offer;
+  return stop_requested() || thief_is_waiting(lane) ||
+         (lane != nullptr &&
+          lane->stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt);
 }
 
 loop_pace loop_pace::for_half() const noexcept {
@@ -44,18 +52,15 @@ std::uint64_t loop_pace::begin_chunk(std::uint64_t steps_left) noexcept {
   return std::min(grain_, steps_left);
 }
 
-void loop_pace::end_chunk() noexcept {
-  const auto took = std::chrono::steady_clock::now() - began_;
-  if (took < shortest_chunk) {
-    constexpr std::uint64_t largest_grain = std::uint64_t{1} << 40;
-    grain_ = std::min(grain_ * (took < shortest_chunk / 4 ? 4 : 2), largest_grain);
-    return;
-  }
-  if (took > longest_chunk) {
-    grain_ =
-        std::max<std::uint64_t>(grain_ / static_cast<std::uint64_t>(1 + (took / longest_chunk)), 1);
-  }
-  this_thread.fuel = 0;  // A chunk is worth far more than a fork.
+void loop_pace::end_chunk(std::uint64_t steps_done) noexcept {
+  const std::chrono::nanoseconds took = std::chrono::steady_clock::now() - began_;
+  const double fitting = static_cast<double>(steps_done) * static_cast<double>(chunk_time.count()) /
+                         static_cast<double>(took.count() + 1);
+  // The cap keeps the grain in range where the compiler has removed the steps altogether.
+  constexpr std::uint64_t largest_grain = std::uint64_t{1} << 40;
+  const auto most = static_cast<double>(std::min(grain_ * fastest_growth, largest_grain));
+  grain_ = static_cast<std::uint64_t>(std::clamp(fitting, 1.0, most));
+  if (took > chunk_time / 4) this_thread.fuel = 0;  // A chunk is worth far more than a fork.
 }
 
 }  // namespace weft::detail

@@ -29,20 +29,36 @@ class loop_pace {
 
   /// The number of steps to run now.
   std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
-  void end_chunk() noexcept;
+  void end_chunk(std::uint64_t steps_done) noexcept;
+
+  /// Steps may turn dear all at once, so a chunk is run in strides and can end after any of them.
+  [[nodiscard]] std::uint64_t stride() const noexcept { return (grain_ / strides_per_chunk) + 1; }
+  [[nodiscard]] static bool needs_attention() noexcept;
 
  private:
+  static constexpr std::uint64_t strides_per_chunk = 32;
+
   std::uint64_t grain_ = 1;
   time_point began_;
   int forced_splits_;
 };
 
-/// Not inlined, so that the loop runs in registers and not in the coroutine's frame.
+/// Folds at least one step, and moves `position` past those that it took. Not inlined, so that the
+/// loop runs in registers and not in the coroutine's frame.
 template <class T, class Step, class Combine>
-[[gnu::noinline]] T fold_chunk(std::uint64_t first, std::uint64_t last, Step& step,
-                               Combine& combine) {
+[[gnu::noinline]] T fold_chunk(std::uint64_t& position, std::uint64_t last, Step& step,
+                               Combine& combine, loop_pace& pace) {
+  const std::uint64_t first = position;
+  const std::uint64_t end = first + pace.begin_chunk(last - first);
+  const std::uint64_t stride = pace.stride();
   T total = step(first);
-  for (std::uint64_t i = first + 1; i < last; ++i) total = combine(std::move(total), step(i));
+  std::uint64_t i = first + 1;
+  do {
+    const std::uint64_t pause = i + std::min(stride, end - i);
+    for (; i < pause; ++i) total = combine(std::move(total), step(i));
+  } while (i < end && !loop_pace::needs_attention());
+  pace.end_chunk(i - first);
+  position = i;
   return total;
 }
 
@@ -70,10 +86,7 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
       break;
     }
     co_await yield_point<yield_kind::when_due>();
-    const std::uint64_t end = first + pace.begin_chunk(last - first);
-    append<T>(total, fold_chunk<T>(first, end, step, combine), combine);
-    pace.end_chunk();
-    first = end;
+    append<T>(total, fold_chunk<T>(first, last, step, combine, pace), combine);
   }
   co_return std::move(*total);  // NOLINT(bugprone-unchecked-optional-access)
 }
