@@ -24,11 +24,19 @@ task<> one_after_another(branch self) {
 constexpr std::array<step, 9> leaves{&sleep_briefly, &sleep_briefly, &hold_mutex,
                                      &hold_permit,   &meet_at_latch, &pass_messages,
                                      &repeat_job,    &keep_promise,  &throw_error};
+constexpr std::array<step, 4> io_leaves{&talk_over_tcp, &talk_over_pair, &close_under_reader,
+                                        &serve_clients};
 constexpr std::array<step, 19> forks{
     &fork_two,          &fork_two, &fork_two, &fork_many, &fork_deeply,   &open_scope,
     &loop_in_parallel,  &race,     &time_out, &shielded,  &stop_by_token, &one_after_another,
     &one_after_another, &hop,      &hop,      &hop,       &run_job,       &await_job,
     &detach_job};
+
+step next_step(branch& self) {
+  if (self.budget > 0) return self.roll.pick(forks);
+  return self.shared.uses_io && self.roll.one_in(3) ? self.roll.pick(io_leaves)
+                                                    : self.roll.pick(leaves);
+}
 
 }  // namespace
 
@@ -56,7 +64,7 @@ stays_home::~stays_home() {
 
 task<> grow(branch self) {
   const stays_home guard;
-  const step next = self.budget > 0 ? self.roll.pick(forks) : self.roll.pick(leaves);
+  const step next = next_step(self);
   co_await next(std::move(self));
 }
 

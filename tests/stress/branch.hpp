@@ -93,4 +93,9 @@ task<> hold_permit(branch self);
 task<> meet_at_latch(branch self);
 task<> pass_messages(branch self);
 
+task<> talk_over_tcp(branch self);
+task<> talk_over_pair(branch self);
+task<> close_under_reader(branch self);
+task<> serve_clients(branch self);
+
 }  // namespace weft::stress

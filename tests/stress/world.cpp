@@ -54,7 +54,8 @@ void check_stats(const executor_stats& stats) {
 }
 
 world::world(dice roll, int workers)
-    : workers_(workers),
+    : uses_io(!roll.one_in(3)),
+      workers_(workers),
       overflow_({.core_threads = 0,
                  .max_threads = std::numeric_limits<int>::max(),
                  .queue = queue::synchronous(),

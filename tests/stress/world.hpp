@@ -45,7 +45,9 @@ class world {
   /// One that never blocks a submitter.
   [[nodiscard]] executor& any_stealing_pool(dice& roll) { return *roll.pick(stealing_pools_); }
   [[nodiscard]] thread_pool& any_thread_pool(dice& roll) { return *roll.pick(thread_pools_); }
+  [[nodiscard]] rejection_policy any_policy(dice& roll);
 
+  /// Drops some of the jobs that this gives, and has the others run.
   void shutdown_now(executor& target, dice& roll);
 
   [[noreturn]] void throw_planned();
@@ -57,14 +59,14 @@ class world {
   /// Planned errors that were thrown and never absorbed.
   [[nodiscard]] std::int64_t unseen_errors() const noexcept { return unseen_errors_.get(); }
 
+  /// Some rounds do without, since a worker that has done I/O never sleeps on a futex again.
+  const bool uses_io;
   weft::mutex lock;
   bool locked = false;  // Guarded by `lock`.
   weft::semaphore permits{permit_count};
   tally permits_held;
   /// Trees that no task awaits, and that have not ended.
   tally roots;
-
-  [[nodiscard]] rejection_policy any_policy(dice& roll);
 
  private:
   std::unique_ptr<work_stealing_pool> make_stealing_pool(dice& roll);
