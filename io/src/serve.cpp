@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <exception>
 #include <string>
@@ -24,6 +25,8 @@ constexpr std::chrono::milliseconds longest_back_off{500};
 /// More than a default backlog holds. Without a bound, a flood could keep a drain from going on.
 constexpr int most_accepted_in_drain = 8192;
 
+void warn(const std::string& message) { reactor::current().host().log_io_warning(message); }
+
 /// True, and says so in the log, if `error` is a shortage that may pass.
 bool note_shortage(const std::system_error& error) {
   const std::error_code code = error.code();
@@ -31,7 +34,7 @@ bool note_shortage(const std::system_error& error) {
       code != std::errc::no_buffer_space && code != std::errc::not_enough_memory) {
     return false;
   }
-  reactor::current().host().log_io_warning(std::string("serve is backing off: ") + error.what());
+  warn(std::string("serve is backing off: ") + error.what());
   return true;
 }
 
@@ -58,6 +61,12 @@ class server {
   task<> outlast_grace_period() {
     co_await drain_begun_.wait();
     co_await sleep_for(grace_period_);
+  }
+
+  void log_cut_connections() const {
+    const std::int64_t count = cut_connections_.load(std::memory_order_relaxed);
+    if (count == 0) return;
+    warn("serve's grace period ran out; connections cancelled: " + std::to_string(count));
   }
 
  private:
@@ -110,7 +119,11 @@ class server {
       task<> handling = handler_(std::move(accepted), draining_.get_token());
       co_await handling;
     } catch (const cancelled_error&) {
-      if (!stop_requested()) this_thread.home->report(std::current_exception());
+      if (stop_requested()) {
+        cut_connections_.fetch_add(1, std::memory_order_relaxed);
+      } else {
+        this_thread.home->report(std::current_exception());
+      }
     } catch (...) {
       this_thread.home->report(std::current_exception());
     }
@@ -123,6 +136,7 @@ class server {
   semaphore slots_;
   std::stop_source draining_;
   event drain_begun_;
+  std::atomic<std::int64_t> cut_connections_{0};  // Relaxed: it is read after the handlers' join.
 };
 
 task<> serve_connections(shared_descriptor listener, erased_handler handler,
@@ -131,6 +145,7 @@ task<> serve_connections(shared_descriptor listener, erased_handler handler,
   auto race = when_any(running.run_connections(), running.outlast_grace_period());
   co_await race;
   throw_if_stop_requested();  // Handlers that were cancelled during a drain end quietly.
+  running.log_cut_connections();
 }
 
 }  // namespace weft::detail

@@ -1,4 +1,4 @@
-weft_test(io_tests LINK weft::io)
+weft_test(io_tests LINK weft::io ${CMAKE_DL_LIBS})
 
 # The whole program once more for each kind of kernel that weft may meet.
 function(weft_io_variant name)

@@ -15,6 +15,9 @@ namespace weft::testing::io_tests::races {
 
 constexpr int rounds = is_sanitized ? 1000 : 10'000;
 
+int operation_won = 0;
+int stop_won = 0;
+
 task<> stop_after(int turns, std::stop_source& source) {
   for (int i = 0; i < turns; ++i) co_await yield();
   source.request_stop();
@@ -36,17 +39,22 @@ task<std::optional<T>> race_with_stop(task<T> operation, int round) {
   std::stop_source source;
   auto both = co_await when_all(unless_cancelled(std::move(operation), source.get_token()),
                                 stop_after((round % 4) * (round % 7), source));
+  ++(std::get<0>(both).has_value() ? operation_won : stop_won);
   co_return std::move(std::get<0>(both));
 }
 
 /// Half of the rounds on one worker, which has its ring to itself, and half on two.
 void run_rounds(task<> (*body)(int count)) {
   const int before = descriptor_count();
+  operation_won = stop_won = 0;
   for (const int threads : {1, 2}) {
     work_stealing_pool pool({.threads = threads});
     pool.spawn(body(rounds / 2)).get();
     EXPECT_EQ(pool.stats().io_in_flight_count, 0);
   }
+  // Else it was no race.
+  EXPECT_GT(operation_won, 0);
+  EXPECT_GT(stop_won, 0);
   EXPECT_EQ(descriptor_count(), before);
 }
 

@@ -40,6 +40,7 @@ class Serve : public ::testing::Test {
   unix_listener listener_ = unix_listener::bind(folder_ / "socket");
   std::stop_source drain_;
   int started_ = 0;
+  captured_log log_;
   captured_errors errors_;
   test_executor executor_{{.on_error = errors_.handler()}};
 };
@@ -89,6 +90,7 @@ TEST_F(Serve, HandlersAreCancelledWhenTheGracePeriodEnds) {
   server.get();
   EXPECT_EQ(sync_wait(read_to_end(client)), "hi");
   EXPECT_TRUE(errors_.lines().empty());
+  EXPECT_THAT(log_.lines(), ::testing::Contains(HasSubstr("connections cancelled: 1")));
 }
 
 TEST_F(Serve, CancellingItCancelsTheHandlersAtOnceEvenInADrain) {
@@ -108,7 +110,6 @@ TEST_F(Serve, CancellingItCancelsTheHandlersAtOnceEvenInADrain) {
 }
 
 TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
-  const captured_log log;
   executor_.block_on(executor_.submit(&current_backend));  // Its reactor needs descriptors too.
   unix_stream client = connect();
   rlimit original{};
@@ -124,7 +125,7 @@ TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
   ::setrlimit(RLIMIT_NOFILE, &original);
 
   EXPECT_EQ(started_, 0);
-  EXPECT_THAT(log.lines(), ::testing::Contains(HasSubstr("Too many open files")));
+  EXPECT_THAT(log_.lines(), ::testing::Contains(HasSubstr("Too many open files")));
   executor_.advance(501ms);
   EXPECT_EQ(finish(client), "hiserving");
 }

@@ -1,4 +1,4 @@
-#include <exception>
+#include <new>
 #include <stop_token>
 #include <string>
 #include <utility>
@@ -23,37 +23,34 @@ std::error_code code_of_lookup(int status) noexcept {
   return is_final ? io::errc::host_not_found : io::errc::resolver_failed;
 }
 
-endpoints look_up(const std::string& host, int port) {
-  const address_list list(host, port, 0);
-  if (list.status() != 0) {
-    const std::error_code code = code_of_lookup(list.status());
-    throw std::system_error(code, describe_call("resolve", host));
-  }
+struct lookup {
+  std::error_code error;
   endpoints found;
+};
+
+lookup look_up(const std::string& host, int port) noexcept try {
+  const address_list list(host, port, 0);
+  lookup answer;
+  if (list.status() != 0) answer.error = code_of_lookup(list.status());
   for (const addrinfo* each = list.first(); each != nullptr; each = each->ai_next) {
-    found.push_back(socket_address(*each).to_endpoint());
+    answer.found.push_back(socket_address(*each).to_endpoint());
   }
-  return found;
+  return answer;
+} catch (const std::bad_alloc&) {
+  return {.error = code_of(-ENOMEM), .found = {}};
 }
 
 /// A promise, not the job's own future: `getaddrinfo` cannot be stopped, and a cancelled task
 /// should not have to wait for it.
-future<endpoints> start_lookup(std::string host, int port) {
-  promise<endpoints> answer;
-  future<endpoints> pending = answer.get_future();
-  reactor::current().helpers().names.execute(
-      [host = std::move(host), port,
-       answer = std::move(answer)](const std::stop_token& stop) mutable {
-        if (stop.stop_requested()) return;  // Every executor that could ask is gone.
-        std::exception_ptr error;
-        try {
-          answer.set_value(look_up(host, port));
-          return;
-        } catch (...) {
-          error = std::current_exception();
-        }
-        answer.set_exception(error);
-      });
+future<lookup> start_lookup(std::string host, int port) {
+  promise<lookup> answer;
+  future<lookup> pending = answer.get_future();
+  auto job = [host = std::move(host), port,
+              answer = std::move(answer)](const std::stop_token& stop) mutable {
+    // A stop means that every executor which could have asked is gone.
+    if (!stop.stop_requested()) answer.set_value(look_up(host, port));
+  };
+  reactor::current().helpers().names.execute(std::move(job));
   return pending;
 }
 
@@ -62,8 +59,10 @@ task<endpoints> resolve_host(std::string host, int port) {
     co_return endpoints(1, *numeric);
   }
   throw_if_stop_requested();
-  future<endpoints> answer = start_lookup(std::move(host), port);
-  co_return co_await answer;
+  future<lookup> pending = start_lookup(host, port);
+  lookup answer = co_await pending;
+  if (answer.error) throw std::system_error(answer.error, describe_call("resolve", host));
+  co_return std::move(answer.found);
 }
 
 }  // namespace
