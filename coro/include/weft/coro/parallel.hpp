@@ -11,6 +11,7 @@
 
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/loop_splitting.hpp>
+#include <weft/coro/detail/region.hpp>
 
 namespace weft {
 
@@ -99,6 +100,7 @@ task<Result> run_loop(Span span, T init, F fn, Combine combine) {
   };
   throw_if_stop_requested();
   if (const std::uint64_t count = span.size(); count > 0) {
+    region pieces;  // What stop_loop_and_rethrow() stops.
     T total = co_await fold<T>(count, step, combine);
     init = combine(std::move(init), std::move(total));
   }

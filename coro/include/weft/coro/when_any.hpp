@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <exception>
 #include <optional>
@@ -8,9 +9,9 @@
 
 #include <weft/coro/detail/region.hpp>
 #include <weft/coro/result.hpp>
+#include <weft/coro/scope.hpp>
 #include <weft/coro/task.hpp>
 #include <weft/coro/when_all.hpp>
-#include <weft/coro/yield.hpp>
 
 namespace weft {
 
@@ -34,9 +35,6 @@ class race : public region {
 
 template <class T>
 task<> run_arm(race& shared, task<T> arm, bool may_skip, std::optional<stored_value<T>>& value) {
-  // From the queue, arms take turns. As forks, a long computation would keep the next from
-  // starting.
-  co_await yield_point<yield_kind::unstoppable>();
   if (may_skip && shared.has_failed()) co_return;
   try {
     co_await await_into(std::move(arm), value);
@@ -52,9 +50,13 @@ template <bool MustJoin, bool... Skippable, class... Ts, std::size_t... Is>
 task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequence<Is...> /*all*/,
                                                               task<Ts>... arms) {
   std::tuple<std::optional<stored_value<Ts>>...> values;
+  if constexpr (!MustJoin) throw_if_stop_requested();
   race shared;
-  all_of_tuple<MustJoin, std::void_t<Ts>...> all(
-      std::in_place, run_arm(shared, std::move(arms), Skippable, std::get<Is>(values))...);
+  std::array<task<>, sizeof...(Ts)> runners{
+      run_arm(shared, std::move(arms), Skippable, std::get<Is>(values))...};
+  // From the queue, arms take turns. As forks, a long computation would bury the next arm.
+  scope_join all;
+  for (task<>& each : runners) all.start(std::move(each));
   co_await all;
   shared.settle();
   co_return std::move(values);

@@ -14,9 +14,8 @@ namespace detail {
 void step_aside(frame& task, std::source_location where) noexcept;
 
 enum class yield_kind : std::uint8_t {
-  always,      ///< Steps aside, and is a cancellation point.
-  when_due,    ///< The same, but steps aside only when the task's turn is over.
-  unstoppable  ///< Steps aside, and never throws.
+  always,    ///< Steps aside, and is a cancellation point.
+  when_due,  ///< The same, but steps aside only when the task's turn is over.
 };
 
 template <yield_kind Kind>
@@ -24,7 +23,6 @@ struct [[nodiscard("weft: nothing happens until you co_await it")]] yield_point 
   yield_point operator co_await() const noexcept { return {}; }
 
   [[nodiscard]] bool await_ready() const noexcept {
-    if constexpr (Kind == yield_kind::unstoppable) return false;
     return stop_requested() || (Kind == yield_kind::when_due && !turn_is_over());
   }
 
@@ -34,9 +32,7 @@ struct [[nodiscard("weft: nothing happens until you co_await it")]] yield_point 
     step_aside(frame_of(task), where);
   }
 
-  void await_resume() const {
-    if constexpr (Kind != yield_kind::unstoppable) throw_if_stop_requested();
-  }
+  void await_resume() const { throw_if_stop_requested(); }
 };
 
 }  // namespace detail

@@ -18,7 +18,7 @@ namespace weft::detail {
 /// Decides how many steps of a plain loop to run in one go, and when to split what is left.
 ///
 /// The size follows the clock, so that cheap steps are not slowed and dear ones stay responsive.
-/// Past a few first splits, a range is only split when thieves have taken what was on offer.
+/// Past a few first splits, a range is only split for a worker that has nothing to do.
 class loop_pace {
  public:
   /// For a whole loop on the current executor.
@@ -42,6 +42,13 @@ class loop_pace {
   time_point began_;
   int forced_splits_;
 };
+
+/// For a step that threw. Stopping the loop's own region reaches every piece now; from fork to
+/// fork, the stop would wait for siblings that may be queued behind the rest of the loop.
+[[noreturn]] inline void stop_loop_and_rethrow() {
+  this_thread.region->request_stop();
+  throw;
+}
 
 /// Folds at least one step, and moves `position` past those that it took. Not inlined, so that the
 /// loop runs in registers and not in the coroutine's frame.
@@ -86,7 +93,11 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
       break;
     }
     co_await yield_point<yield_kind::when_due>();
-    append<T>(total, fold_chunk<T>(first, last, step, combine, pace), combine);
+    try {
+      append<T>(total, fold_chunk<T>(first, last, step, combine, pace), combine);
+    } catch (...) {
+      stop_loop_and_rethrow();
+    }
   }
   co_return std::move(*total);  // NOLINT(bugprone-unchecked-optional-access)
 }
@@ -96,7 +107,11 @@ template <class T, class Step, class Combine>
 task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine) {
   if (last - first == 1) {
     throw_if_stop_requested();
-    co_return co_await step(first);
+    try {
+      co_return co_await step(first);
+    } catch (...) {
+      stop_loop_and_rethrow();
+    }
   }
   const std::uint64_t middle = first + ((last - first) / 2);
   auto [left, right] = co_await when_all(fold_tasks<T>(first, middle, step, combine),
