@@ -1,0 +1,179 @@
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <limits>
+#include <list>
+#include <memory>
+#include <ranges>
+#include <sstream>
+#include <stdexcept>
+#include <vector>
+
+#include "fixtures.hpp"
+#include "support/gate.hpp"
+
+namespace weft::testing::loop_tests {
+
+using ParallelFor = virtual_time;
+using ParallelReduce = virtual_time;
+using ForEach = virtual_time;
+
+constexpr std::int64_t endless = std::numeric_limits<std::int64_t>::max();
+
+TEST_F(ParallelFor, VisitsEachIndexIteratorAndElementOnce) {
+  on_every_executor([]() -> task<> {
+    std::vector<int> visits(10'000);
+    const auto visit = [](int& count) { ++count; };
+    co_await parallel_for(0, visits.size(), [&](std::size_t i) { ++visits[i]; });
+    co_await parallel_for(visits.begin(), visits.end(), visit);
+    co_await parallel_for(visits, visit);
+    EXPECT_EQ(std::ranges::count(visits, 3), 10'000);
+  });
+}
+
+TEST_F(ParallelFor, LetsCoroutineBodiesWaitSideBySide) {
+  std::vector<int> values(100);
+  loop.block_on(
+      parallel_for(values, [](int& value) -> task<> { value = co_await give_after(1s, 7); }));
+  EXPECT_EQ(std::ranges::count(values, 7), 100);
+  EXPECT_EQ(elapsed(), 1s);
+}
+
+TEST_F(ParallelFor, KeepsAnIndexAliveForABodyThatTakesItByReference) {
+  int sum = 0;
+  loop.block_on(parallel_for(0, 10, [&](const int& i) -> task<> {
+    co_await sleep_for(1s);
+    sum += i;
+  }));
+  EXPECT_EQ(sum, 45);
+}
+
+TEST_F(ParallelFor, HandlesEmptyBackwardAndExtremeBounds) {
+  const auto visited = [&](auto first, auto last) {
+    std::vector<std::int64_t> indices;
+    loop.block_on(parallel_for(first, last, [&](std::int64_t i) { indices.push_back(i); }));
+    return indices;
+  };
+  EXPECT_THAT(visited(3, 3), IsEmpty());
+  EXPECT_THAT(visited(3, -3), IsEmpty());
+  EXPECT_THAT(visited(-1, 1), ElementsAre(-1, 0));
+  EXPECT_THAT(visited(endless - 1, endless), ElementsAre(endless - 1));
+  EXPECT_THROW(visited(-1, 1U), std::invalid_argument);
+}
+
+TEST_F(ParallelFor, RunsTwoStepsOnTwoThreadsAtOnce) {
+  const auto meet_on = [](executor&& pool) {
+    gate both(2);
+    const auto meet = [&](int) {
+      both.open();
+      both.wait();
+    };
+    return pool.spawn(outcome_of(parallel_for(0, 2, meet))).get();
+  };
+  EXPECT_EQ(meet_on(work_stealing_pool({.threads = 2})), "done");
+  EXPECT_EQ(meet_on(thread_pool({.core_threads = 2})), "done");
+}
+
+TEST_F(ParallelFor, AnExceptionStopsAnEndlessLoop) {
+  on_every_executor([]() -> task<> {
+    std::atomic<int> calls = 0;
+    const auto plain = [&](std::int64_t) {
+      if (++calls == 100) throw std::runtime_error("hundredth");
+    };
+    const std::string first = co_await outcome_of(parallel_for(0, endless, plain));
+    EXPECT_EQ(first, "hundredth");
+
+    calls = 0;
+    const auto coroutine = [&](std::int64_t i) -> task<> { co_return plain(i); };
+    const std::string second = co_await outcome_of(parallel_for(0, endless, coroutine));
+    EXPECT_EQ(second, "hundredth");
+  });
+}
+
+TEST_F(ParallelFor, ACancellationStopsAnEndlessLoop) {
+  on_every_executor([]() -> task<> {
+    const std::stop_source source;
+    const auto stop = [&](std::int64_t) { source.request_stop(); };
+    const std::string outcome =
+        co_await outcome_of(with_stop_token(parallel_for(0, endless, stop), source.get_token()));
+    EXPECT_EQ(outcome, "cancelled");
+  });
+}
+
+TEST_F(ParallelReduce, CombinesInOrderAndUsesInitOnce) {
+  on_every_executor([]() -> task<> {
+    const auto plain = [](int i) { return std::to_string(i) + ","; };
+    const auto coroutine = [&](int i) -> task<std::string> {
+      if (i % 3 == 0) co_await yield();
+      co_return plain(i);
+    };
+    const std::string init = "init,";
+    std::string expected = init;
+    for (int i = 0; i < 1000; ++i) expected += plain(i);
+
+    const std::string by_index = co_await parallel_reduce(0, 1000, init, plain, std::plus());
+    EXPECT_EQ(by_index, expected);
+    const std::string by_range =
+        co_await parallel_reduce(std::views::iota(0, 1000), init, coroutine, std::plus());
+    EXPECT_EQ(by_range, expected);
+    const std::string of_nothing = co_await parallel_reduce(0, 0, init, plain, std::plus());
+    EXPECT_EQ(of_nothing, init);
+  });
+}
+
+TEST_F(ParallelReduce, TakesAMoveOnlyTotalAndOwnsATemporaryRange) {
+  using total = std::unique_ptr<int>;
+  auto sum = parallel_reduce(
+      std::vector(100, 2), std::make_unique<int>(1), [](int n) { return std::make_unique<int>(n); },
+      [](total left, total right) { return std::make_unique<int>(*left + *right); });
+  EXPECT_EQ(*loop.block_on(sum), 201);
+}
+
+TEST_F(ForEach, KeepsExactlyItsLimitUnderWay) {
+  int under_way = 0;
+  int most = 0;
+  const auto visit = [&](int) -> task<> {
+    most = std::max(most, ++under_way);
+    co_await sleep_for(1s);
+    --under_way;
+  };
+  loop.block_on(for_each(std::views::iota(0, 12), 3, visit));
+  EXPECT_EQ(most, 3);
+  EXPECT_EQ(elapsed(), 4s);
+}
+
+TEST_F(ForEach, GivesTheElementsOfANamedRangeByReference) {
+  on_every_executor([]() -> task<> {
+    std::list<int> values(200, 1);
+    co_await for_each(values, 4, [](int& value) { ++value; });
+    EXPECT_EQ(std::ranges::count(values, 2), 200);
+  });
+}
+
+TEST_F(ForEach, CopiesTheElementsOfASinglePassRange) {
+  std::istringstream words("a b c");
+  std::string seen;
+  const auto visit = [&](const std::string& word) -> task<> {
+    co_await sleep_for(1s);
+    seen += word;
+  };
+  loop.block_on(for_each(std::views::istream<std::string>(words), 3, visit));
+  EXPECT_EQ(seen, "abc");
+}
+
+TEST_F(ForEach, AnExceptionStartsNoMoreCallsAndCancelsTheRest) {
+  int started = 0;
+  const auto visit = [&](int i) {
+    ++started;
+    return i == 1 ? fail_after(1s, "second") : wait_for_ever();
+  };
+  EXPECT_EQ(loop.block_on(outcome_of(for_each(std::views::iota(0), 3, visit))), "second");
+  EXPECT_EQ(started, 3);
+}
+
+TEST_F(ForEach, RefusesALimitBelowOne) {
+  EXPECT_THROW(static_cast<void>(for_each(std::views::iota(0, 1), 0, [](int) {})),
+               std::invalid_argument);
+}
+
+}  // namespace weft::testing::loop_tests
