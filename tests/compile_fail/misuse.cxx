@@ -1,0 +1,169 @@
+// Each misuse stands beside the twin that its message recommends.
+
+#include <coroutine>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <weft/coro/for_each.hpp>
+#include <weft/coro/mutex.hpp>
+#include <weft/coro/parallel.hpp>
+#include <weft/executor.hpp>
+
+using weft::task;
+
+struct foreign_task {
+  struct promise_type {
+    foreign_task get_return_object();
+    std::suspend_never initial_suspend();
+    std::suspend_never final_suspend() noexcept;
+    void return_void();
+    void unhandled_exception();
+  };
+};
+
+struct alignas(64) padded {};
+
+task<> work();
+task<padded> give_padded();
+task<std::unique_ptr<padded>> give_padded_on_the_heap();
+
+task<> schedule_in_a_combinator(weft::executor& pool) {
+#ifdef MISUSE
+  // refused: Await it directly
+  co_await weft::when_all(pool.schedule(), work());
+#else
+  co_await pool.schedule();
+  co_await weft::when_all(work());
+#endif
+}
+
+foreign_task await_a_task_from_another_library([[maybe_unused]] weft::executor& pool) {
+#ifdef MISUSE
+  // refused: await the future that executor.spawn
+  co_await work();
+#else
+  co_await pool.spawn(work());
+#endif
+}
+
+void lend_a_future_to_an_executor(weft::executor& pool, weft::future<int>& pending) {
+#ifdef MISUSE
+  // refused: the executor must own what it runs
+  pool.spawn(pending);
+#else
+  pool.spawn(std::move(pending));
+#endif
+}
+
+void lend_a_future_to_a_scope(weft::scope& children, weft::future<int>& pending) {
+#ifdef MISUSE
+  // refused: the scope must own what it runs
+  children.spawn(pending);
+#else
+  children.spawn(std::move(pending));
+#endif
+}
+
+task<const int&> return_a_reference(const int& number) {
+#ifdef MISUSE
+  // refused: would return a reference to a temporary
+  co_return number + 1;
+#else
+  co_return number;
+#endif
+}
+
+void give_an_rvalue_reference() {
+#ifdef MISUSE
+  // refused: cannot give an rvalue reference
+  const task<int&&> result;
+#else
+  const task<int> result;
+#endif
+}
+
+task<> give_an_over_aligned_result() {
+#ifdef MISUSE
+  // refused: Return a std::unique_ptr
+  co_await give_padded();
+#else
+  co_await give_padded_on_the_heap();
+#endif
+}
+
+task<> forget_to_await_a_task() {
+  co_await work();
+#ifdef MISUSE
+  // refused: does nothing until it is awaited
+  work();
+#else
+  co_await work();
+#endif
+}
+
+task<> forget_to_await_a_fork() {
+  co_await work();
+#ifdef MISUSE
+  // refused: nothing happens until you co_await it
+  weft::when_all(work(), work());
+#else
+  co_await weft::when_all(work(), work());
+#endif
+}
+
+task<> forget_to_await_a_move(weft::executor& pool) {
+  co_await work();
+#ifdef MISUSE
+  // refused: nothing moves until you co_await it
+  pool.schedule();
+#else
+  co_await pool.schedule();
+#endif
+}
+
+task<> forget_to_await_a_lock(weft::mutex& lock) {
+  co_await work();
+#ifdef MISUSE
+  // refused: nothing happens until you co_await it
+  lock.lock();
+#else
+  const auto guard = co_await lock.lock();
+#endif
+}
+
+void execute_what_nobody_awaits(weft::executor& pool) {
+#ifdef MISUSE
+  // refused: Make it a coroutine
+  pool.execute([] { return weft::yield(); });
+#else
+  pool.execute([]() -> task<> { co_await weft::yield(); });
+#endif
+}
+
+void spawn_what_nobody_awaits(weft::scope& children) {
+#ifdef MISUSE
+  // refused: Make it a coroutine
+  children.spawn([] { return weft::when_all(work()); });
+#else
+  children.spawn([]() -> task<> { co_await weft::when_all(work()); });
+#endif
+}
+
+task<> loop_over_what_nobody_awaits(weft::mutex& lock) {
+#ifdef MISUSE
+  // refused: Make it a coroutine
+  return weft::parallel_for(0, 2, [&](int) { return lock.lock(); });
+#else
+  return weft::parallel_for(0, 2, [&](int) -> task<> { auto guard = co_await lock.lock(); });
+#endif
+}
+
+task<> visit_with_what_nobody_awaits(weft::executor& pool, std::vector<int>& items) {
+#ifdef MISUSE
+  // refused: Make it a coroutine
+  return weft::for_each(items, 2, [&](int) { return pool.spawn(work()); });
+#else
+  return weft::for_each(items, 2, [&](int) -> task<> { co_await pool.spawn(work()); });
+#endif
+}
