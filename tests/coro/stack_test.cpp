@@ -114,7 +114,7 @@ void expect_a_crowd_resumes_at_home(Wait wait, const std::function<void()>& rele
     highest = std::max(highest, detail::stack_position());
   };
   std::vector<task<>> waiters(crowd);
-  std::ranges::generate(waiters, waiter);
+  for (task<>& each : waiters) each = waiter();
   future<> all = home.spawn(when_all(waiters));
   sync_wait(arrived.wait());
   other.execute(release);
