@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+
+#include <array>
+#include <csignal>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <weft/io.hpp>
+
+#include "faults/workloads.hpp"
+
+namespace weft::testing {
+namespace {
+
+constexpr std::string_view sentence = "a line that is too long for a short string";
+
+task<> say_sentence(io::stream& sink) { co_await sink.write_all(sentence, "\n"); }
+
+task<> expect_sentence(io::stream& source) {
+  io::buffered_reader reader(source);
+  const std::optional<std::string> line = co_await reader.read_line();
+  EXPECT_TRUE(line == sentence);
+}
+
+task<> say_elsewhere(executor& away, io::stream& sink) {
+  co_await away.schedule();
+  co_await say_sentence(sink);
+}
+
+task<> talk_over_tcp(executor& away) {
+  io::tcp_listener listener = io::tcp_listener::bind("127.0.0.1", 0);
+  auto [server, client] = co_await when_all(
+      listener.accept(), io::tcp_stream::connect("127.0.0.1", listener.local_endpoint().port()));
+  co_await when_all(expect_sentence(server), say_elsewhere(away, client));
+  co_await client.close();
+}
+
+task<> talk_over_pipe_and_udp(executor& away) {
+  std::pair<io::descriptor, io::descriptor> ends = io::descriptor::pipe();
+  co_await when_all(expect_sentence(ends.first), say_elsewhere(away, ends.second));
+
+  io::udp_socket socket = io::udp_socket::bind("127.0.0.1", 0);
+  const io::endpoint own = socket.local_endpoint();
+  co_await socket.send_to(sentence, own);
+  std::array<char, 64> room{};
+  const io::datagram received = co_await socket.receive_from(room);
+  EXPECT_EQ(received.size, sentence.size());
+}
+
+task<> read_own_program() {
+  const std::filesystem::path path = "/proc/self/exe";
+  io::file program = co_await io::file::open(path);
+  std::array<char, 3> magic{};
+  co_await program.read_exactly_at(1, magic);
+  EXPECT_TRUE(magic == (std::array{'E', 'L', 'F'}));
+  co_await program.close();
+}
+
+task<> catch_signal() {
+  io::signal_set signals{SIGUSR1};
+  EXPECT_EQ(std::raise(SIGUSR1), 0);
+  const int caught = co_await signals.wait();
+  EXPECT_EQ(caught, SIGUSR1);
+}
+
+template <task<> (*Talk)(executor&)>
+void between_two_pools(job_book& jobs) {
+  thread_pool bounded({.core_threads = 1});
+  work_stealing_pool stealing({.threads = 2});
+  jobs.complete(stealing, Talk(bounded));
+  // The pools work on, whatever became of the I/O.
+  jobs.expect_run([&](job_book::marker mark) { return stealing.submit(std::move(mark)); });
+}
+
+template <task<> (*Work)()>
+void on_one_worker(job_book& jobs) {
+  work_stealing_pool pool({.threads = 1});
+  jobs.complete(pool, Work());
+}
+
+}  // namespace
+
+constexpr std::array<workload, 4> io_workloads{{
+    {"Tcp", &between_two_pools<&talk_over_tcp>},
+    {"PipeAndUdp", &between_two_pools<&talk_over_pipe_and_udp>},
+    {"File", &on_one_worker<&read_own_program>},
+    {"Signal", &on_one_worker<&catch_signal>},
+}};
+
+}  // namespace weft::testing

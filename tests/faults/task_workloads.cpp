@@ -1,0 +1,190 @@
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include <weft/weft.hpp>
+
+#include "faults/workloads.hpp"
+#include "support/gate.hpp"
+
+namespace weft::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using marker = job_book::marker;
+
+void submit_several(job_book& jobs, executor& pool) {
+  for (int i = 0; i < 6; ++i) {
+    jobs.expect_run([&](marker mark) {
+      return pool.submit(std::move(mark),
+                         {.priority = i % 3, .name = "too long for a short string"});
+    });
+  }
+}
+
+task<int> fibonacci(int n) {
+  if (n < 2) co_return n;
+  const auto [left, right] = co_await when_all(fibonacci(n - 1), fibonacci(n - 2));
+  co_return left + right;
+}
+
+task<> fork_widely() {
+  const int forked = co_await fibonacci(5);
+  EXPECT_EQ(forked, 5);
+  const int sum = co_await parallel_reduce(0, 20, 0, std::identity(), std::plus<>());
+  EXPECT_EQ(sum, 190);
+}
+
+task<> send_numbers(channel<int>& numbers) {
+  for (int i = 1; i <= 3; ++i) co_await numbers.send(i);
+  numbers.close();
+}
+
+task<> add_numbers(channel<int>& numbers, mutex& lock, int& sum) {
+  for (;;) {
+    const std::optional<int> number = co_await numbers.receive();
+    if (!number.has_value()) co_return;
+    const mutex::guard held = co_await lock.lock();
+    sum += *number;
+  }
+}
+
+task<> wait_on_each_other() {
+  channel<int> numbers(1);
+  mutex lock;
+  int sum = 0;
+  const auto body = [&](scope& children) {
+    children.spawn(add_numbers(numbers, lock, sum));
+    children.spawn(
+        [&](const std::stop_token& /*stop*/) { return add_numbers(numbers, lock, sum); });
+    return send_numbers(numbers);
+  };
+  co_await with_scope(body);
+  EXPECT_EQ(sum, 6);
+}
+
+task<> cancel_waits() {
+  static_cast<void>(co_await when_any(sleep_for(1h), shield(yield())));
+  promise<> never;
+  future<> pending = never.get_future();
+  try {
+    co_await with_timeout(pending, 10us);
+    ADD_FAILURE() << "nothing completes that promise";
+  } catch (const timeout_error&) {
+    EXPECT_TRUE(pending.is_ready());
+  }
+}
+
+task<> travel(executor& first, executor& second) {
+  co_await first.schedule();
+  co_await sleep_for(200us);
+  co_await second.schedule();
+  const int computed = co_await first.run(&fibonacci, 2);
+  EXPECT_EQ(computed, 1);
+}
+
+task<> dump_own_tasks() {
+  co_await yield();
+  EXPECT_NE(dump_tasks().find("job on"), std::string::npos);
+}
+
+void stealing_pool_jobs(job_book& jobs) {
+  work_stealing_pool pool({.threads = 2, .record_timings = true});
+  submit_several(jobs, pool);
+  EXPECT_EQ(pool.stats().task_count, 6);
+}
+
+void growing_pool(job_book& jobs) {
+  thread_pool pool({.core_threads = 1,
+                    .max_threads = 3,
+                    .queue = queue::priority(1),
+                    .on_reject = rejection::wait});
+  submit_several(jobs, pool);
+  pool.reconfigure({.core_threads = 3, .on_reject = rejection::caller_runs});
+  pool.prestart();
+  submit_several(jobs, pool);
+}
+
+void own_thread_factory(job_book& jobs) {
+  const auto start = [](std::function<void()> body) { return std::thread(std::move(body)); };
+  work_stealing_pool stealing({.threads = 2, .thread_factory = start});
+  thread_pool bounded({.core_threads = 2, .thread_factory = start});
+  submit_several(jobs, stealing);
+  submit_several(jobs, bounded);
+}
+
+void timed_jobs(job_book& jobs) {
+  gate two_runs(2);
+  thread_pool pool({.core_threads = 0, .keep_alive = 0s});
+  jobs.expect_run([&](marker mark) { return pool.schedule_after(100us, std::move(mark)); }).wait();
+  future<> repeating = pool.schedule_at_fixed_rate(0s, 100us, [&] { two_runs.open(); });
+  two_runs.wait();
+  repeating.cancel();
+  repeating.wait();
+}
+
+void handed_out_jobs(job_book& jobs) {
+  test_executor idle;
+  for (int i = 0; i < 3; ++i) {
+    jobs.expect_run_or_error([&](marker mark) { return idle.submit(std::move(mark)); });
+  }
+  jobs.expect_run_or_error([&](marker mark) { return idle.schedule_after(1h, std::move(mark)); });
+  thread_pool heir({.core_threads = 1});
+  for (job& unstarted : idle.shutdown_now()) heir.submit(std::move(unstarted)).get();
+}
+
+void forks(job_book& jobs) {
+  work_stealing_pool pool({.threads = 2});
+  jobs.complete(pool, fork_widely());
+}
+
+void waits(job_book& jobs) {
+  thread_pool pool({.core_threads = 2});
+  jobs.complete(pool, wait_on_each_other());
+  jobs.complete(pool, cancel_waits());
+}
+
+void hops(job_book& jobs) {
+  work_stealing_pool stealing({.threads = 1});
+  // Its thread leaves whenever it is idle, so each resumption needs a new one.
+  thread_pool elastic({.core_threads = 0, .keep_alive = 0s});
+  jobs.complete(stealing, travel(elastic, stealing));
+  sync_wait(travel(stealing, elastic));
+}
+
+void shuffled_test_executor(job_book& jobs) {
+  test_executor shuffled({.seed = 1});
+  submit_several(jobs, shuffled);
+  shuffled.block_on(wait_on_each_other());
+}
+
+void task_dump(job_book& jobs) {
+  work_stealing_pool pool({.threads = 1});
+  jobs.expect_run([&](marker mark) { return pool.submit(std::move(mark)); });
+  future<> sleeper = pool.spawn(sleep_for(1h));
+  jobs.complete(pool, dump_own_tasks());
+}
+
+}  // namespace
+
+constexpr std::array<workload, 10> task_workloads{{
+    {"StealingPoolJobs", &stealing_pool_jobs},
+    {"GrowingPool", &growing_pool},
+    {"OwnThreadFactory", &own_thread_factory},
+    {"TimedJobs", &timed_jobs},
+    {"HandedOutJobs", &handed_out_jobs},
+    {"Forks", &forks},
+    {"Waits", &waits},
+    {"Hops", &hops},
+    {"TaskDump", &task_dump},
+    {"ShuffledTestExecutor", &shuffled_test_executor},
+}};
+
+}  // namespace weft::testing

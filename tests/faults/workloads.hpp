@@ -1,0 +1,23 @@
+#pragma once
+
+#include <array>
+#include <ostream>
+
+#include "faults/job_book.hpp"
+
+namespace weft::testing {
+
+/// A small program that makes its own executors. It lets the error of a shortage escape.
+struct workload {
+  const char* name;
+  void (*run)(job_book& jobs);
+
+  friend std::ostream& operator<<(std::ostream& out, const workload& self) {
+    return out << self.name;
+  }
+};
+
+extern const std::array<workload, 10> task_workloads;
+extern const std::array<workload, 4> io_workloads;
+
+}  // namespace weft::testing
