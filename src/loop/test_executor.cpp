@@ -26,6 +26,8 @@ using std::chrono::steady_clock;
 
 /// The least real time that work elsewhere gets before a virtual deadline may pass.
 constexpr nanoseconds least_patience = std::chrono::seconds(1);
+/// How long the destructor waits for another thread before it calls a deadlock one.
+constexpr nanoseconds last_patience = std::chrono::seconds(2);
 
 class test_core final : public loop_core {
  public:
@@ -159,9 +161,16 @@ class test_core final : public loop_core {
   }
 
   void join() noexcept override {
-    if (!run_until([this] { return is_terminated() && !has_ready(); })) {
-      die("a test_executor was destroyed with shielded tasks that nothing can wake:\n" +
-          dump_tasks_of(*this));
+    while (!run_until([this] { return is_terminated() && !has_ready(); })) {
+      // Another thread may be halfway through a wake-up or a cancel, which nothing here can see.
+      const time_point give_up = steady_clock::now() + last_patience;
+      while (!has_ready() && !is_terminated()) {
+        if (steady_clock::now() >= give_up) {
+          die("a test_executor was destroyed with shielded tasks that nothing wakes:\n" +
+              dump_tasks_of(*this));
+        }
+        driver_.park_until(give_up);
+      }
     }
   }
 
