@@ -75,7 +75,7 @@ process_outcome child_process::finish() {
   std::string output = read_rest(output_.get());
   int status = 0;
   checked(::waitpid(std::exchange(id_, 0), &status, 0), "waitpid");
-  std::rewind(errors_.get());
+  checked(std::fseek(errors_.get(), 0, SEEK_SET), "fseek");
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), std::move(output),
           read_rest(errors_.get())};
 }

@@ -15,6 +15,7 @@
 #include "support/gate.hpp"
 
 namespace weft::testing::collector_tests {
+namespace {
 
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
@@ -137,4 +138,5 @@ TEST(Prometheus, PoolsMayComeAndGoDuringScrapes) {
   EXPECT_THAT(scrape(), IsEmpty());
 }
 
+}  // namespace
 }  // namespace weft::testing::collector_tests

@@ -9,6 +9,7 @@
 #include "harness.hpp"
 
 namespace weft::testing::connection_tests {
+namespace {
 
 using ::testing::HasSubstr;
 
@@ -95,4 +96,5 @@ TEST(HttpDrain, ARequestThatOutlastsTheDrainIsCancelled) {
   EXPECT_TRUE(stuck.is_at_end());
 }
 
+}  // namespace
 }  // namespace weft::testing::connection_tests

@@ -6,6 +6,7 @@
 #include "http_service/request_parser.hpp"
 
 namespace weft::testing::parser_tests {
+namespace {
 
 using namespace std::string_literals;
 
@@ -78,4 +79,5 @@ TEST(HttpParser, AnUnknownExpectationIsRefused) {
   expect_however_it_is_cut("GET / HTTP/1.1\r\nExpect: miracles\r\n\r\n", "417");
 }
 
+}  // namespace
 }  // namespace weft::testing::parser_tests

@@ -9,6 +9,7 @@
 #include "harness.hpp"
 
 namespace weft::testing::routes_tests {
+namespace {
 
 using ::testing::HasSubstr;
 
@@ -103,4 +104,5 @@ TEST(HttpFlags, ABadValueOrATakenPortIsNamed) {
   EXPECT_THAT(second.errors, HasSubstr(port + ": Address already in use"));
 }
 
+}  // namespace
 }  // namespace weft::testing::routes_tests

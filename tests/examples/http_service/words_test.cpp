@@ -8,6 +8,7 @@
 #include <weft/work_stealing_pool.hpp>
 
 namespace weft::testing::words_tests {
+namespace {
 
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
@@ -36,4 +37,5 @@ TEST(HttpWords, AWordMayBeLongerThanAPiece) {
   EXPECT_THAT(top_three(text).top, ElementsAre(FieldsAre(word, 2), FieldsAre("y", 1)));
 }
 
+}  // namespace
 }  // namespace weft::testing::words_tests

@@ -17,6 +17,7 @@
 #include "examples/child_process.hpp"
 
 namespace weft::testing::word_count_tests {
+namespace {
 
 namespace fs = std::filesystem;
 using namespace std::string_literals;
@@ -175,4 +176,5 @@ TEST_F(WordCount, WithoutAPathItCountsItsOwnSources) {
   EXPECT_GT(std::get<0>(total_of(outcome)), 1000);
 }
 
+}  // namespace
 }  // namespace weft::testing::word_count_tests
