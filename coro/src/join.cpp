@@ -3,6 +3,7 @@
 
 #include <weft/coro/detail/join.hpp>
 #include <weft/coro/errors.hpp>
+#include <weft/coro/scope.hpp>
 
 namespace weft::detail {
 
@@ -50,12 +51,16 @@ frame* join::parked_awaiter() noexcept {
     return original != nullptr ? original->parked_awaiter() : nullptr;
   }
   // A scope counts up before its body parks, so its counter does not tell.
-  if (role_ == role::scope || !counter_.is_parked()) return nullptr;
-  return static_cast<task_join*>(this)->awaiter_;
+  if (role_ == role::scope) return static_cast<scope_join*>(this)->parked_body();
+  return counter_.is_parked() ? static_cast<task_join*>(this)->awaiter_ : nullptr;
 }
 
 bool task_join::park(frame& awaiter, std::int32_t children, std::source_location where) noexcept {
   awaiter.save(where);
+  return park_saved(awaiter, children);
+}
+
+bool task_join::park_saved(frame& awaiter, std::int32_t children) noexcept {
   awaiter_ = &awaiter;
   const bool parked = counter_.park(children);
   if (!parked) this_thread.enter(*awaiter.node);

@@ -24,6 +24,16 @@ void scope_join::start(task<> child) {
   started.post_home();
 }
 
+bool scope_join::park_body(frame& body, std::source_location where) noexcept {
+  body.save(where);
+  parked_body_.store(&body, std::memory_order_release);  // Publishes the site to parked_body().
+  return park_saved(body, -1);
+}
+
+frame* scope_join::parked_body() const noexcept {
+  return parked_body_.load(std::memory_order_acquire);
+}
+
 void scope_join::cancel() noexcept {
   cancelled_.store(true, std::memory_order_relaxed);  // The stop below publishes it.
   node_.request_stop();

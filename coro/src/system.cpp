@@ -13,14 +13,26 @@
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/futex.hpp>
 
+// ThreadSanitizer holds a signal back until its thread next calls into the sanitizer, which one
+// that sleeps in a raw system call never does. These hooks (clang 19) tell it that the call blocks.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" {
+[[gnu::weak]] void __sanitizer_syscall_pre_impl_futex(long, long, long, long, long, long);
+[[gnu::weak]] void __sanitizer_syscall_post_impl_futex(long, long, long, long, long, long, long);
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
+
 namespace weft::detail {
 namespace {
 
 void futex(const futex_word* word, int operation, std::uint32_t value,
            const timespec* deadline) noexcept {
   const int saved = errno;  // A lock may be taken between a failed call and its reader.
+  const bool sanitized = __sanitizer_syscall_pre_impl_futex != nullptr;
+  if (sanitized) __sanitizer_syscall_pre_impl_futex(0, 0, 0, 0, 0, 0);
   ::syscall(SYS_futex, word, operation | FUTEX_PRIVATE_FLAG, value, deadline, nullptr,
             FUTEX_BITSET_MATCH_ANY);
+  if (sanitized) __sanitizer_syscall_post_impl_futex(0, 0, 0, 0, 0, 0, 0);
   errno = saved;
 }
 

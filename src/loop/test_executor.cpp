@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
+#include <new>
 #include <optional>
 #include <random>
 #include <stdexcept>
@@ -129,16 +130,25 @@ class test_core final : public loop_core {
     return has_ready();
   }
 
+  /// Without memory, fewer items are shuffled. The destructor runs them, so nothing may be thrown.
+  bool make_room() noexcept {
+    try {
+      if (shuffled_.size() == shuffled_.capacity()) shuffled_.reserve((2 * shuffled_.size()) + 1);
+      return true;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
   work* pick() override {
     if (!shuffle_.has_value()) return loop_core::pick();
     const holding lock(shuffled_lock_);
-    for (;;) {
-      if (shuffled_.size() == shuffled_.capacity()) shuffled_.reserve((2 * shuffled_.size()) + 1);
+    while (make_room()) {
       work* const item = loop_core::pick();
       if (item == nullptr) break;
       shuffled_.push_back(item);
     }
-    if (shuffled_.empty()) return nullptr;
+    if (shuffled_.empty()) return shuffled_.capacity() == 0 ? loop_core::pick() : nullptr;
     // No distribution: those differ between standard libraries, and a seed should not.
     std::swap(shuffled_[(*shuffle_)() % shuffled_.size()], shuffled_.back());
     work* const item = shuffled_.back();

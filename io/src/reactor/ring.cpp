@@ -1,6 +1,7 @@
 #include "reactor/ring.hpp"
 
 #include <array>
+#include <atomic>
 
 #include "system.hpp"
 
@@ -12,6 +13,10 @@ constexpr unsigned fewest_entries = 8;
 constexpr unsigned completions_per_entry = 8;
 /// The kernel's own threads for one ring: for files, and for all else.
 constexpr std::array<unsigned, 2> most_kernel_workers{4, 16};
+
+/// A new ring may get the addresses of an old one. The kernel orders the two, but liburing maps
+/// them with raw system calls, which ThreadSanitizer does not see. This states the same order.
+constinit std::atomic<unsigned> rings_torn_down{0};
 
 unsigned flags_of(ring_mode mode) noexcept {
   constexpr unsigned modern = IORING_SETUP_SUBMIT_ALL | IORING_SETUP_TASKRUN_FLAG;
@@ -48,9 +53,15 @@ int ring::try_setup(unsigned entries) noexcept {
   parameters.cq_entries = entries * completions_per_entry;
   const int made = io_uring_queue_init_params(entries, this, &parameters);
   if (made < 0) return made;
+  static_cast<void>(rings_torn_down.load(std::memory_order_acquire));  // Pairs with tear_down().
   const int prepared = prepare();
-  if (prepared < 0) io_uring_queue_exit(this);
+  if (prepared < 0) tear_down();
   return prepared;
+}
+
+void ring::tear_down() noexcept {
+  rings_torn_down.fetch_add(1, std::memory_order_release);  // Pairs with try_setup().
+  io_uring_queue_exit(this);
 }
 
 int ring::prepare() noexcept {

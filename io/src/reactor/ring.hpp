@@ -21,7 +21,7 @@ class ring : public io_uring {
   explicit ring(ring_options options);
   ring(const ring&) = delete;
   ring& operator=(const ring&) = delete;
-  ~ring() { io_uring_queue_exit(this); }
+  ~ring() { tear_down(); }
 
   [[nodiscard]] ring_mode mode() const noexcept { return mode_; }
 
@@ -35,6 +35,7 @@ class ring : public io_uring {
  private:
   int try_setup(unsigned entries) noexcept;
   int prepare() noexcept;
+  void tear_down() noexcept;
 
   ring_mode mode_;
 };

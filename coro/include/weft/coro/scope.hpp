@@ -29,7 +29,7 @@ class scope_join : public group_join {
     template <class Promise>
     bool await_suspend(std::coroutine_handle<Promise> body,
                        std::source_location where = std::source_location::current()) noexcept {
-      return owner_.park(frame_of(body), -1, where);
+      return owner_.park_body(frame_of(body), where);
     }
 
    private:
@@ -47,8 +47,14 @@ class scope_join : public group_join {
   /// Rethrows the first error, unless it only comes from `cancel` and there is a result to give.
   void settle(bool has_result);
 
+  /// The task that waits for the children, once the body has ended. For the task dump.
+  [[nodiscard]] frame* parked_body() const noexcept;
+
  private:
+  bool park_body(frame& body, std::source_location where) noexcept;
+
   scheduler& home_;
+  std::atomic<frame*> parked_body_{nullptr};
   std::atomic<bool> cancelled_{false};
 };
 

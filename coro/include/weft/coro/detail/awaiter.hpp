@@ -67,6 +67,7 @@ template <class Base>
 class [[nodiscard("weft: nothing happens until you co_await it")]] marked_lazy
     : public marked<Base> {
  public:
+  // NOLINTNEXTLINE(google-explicit-constructor)
   marked_lazy(Base&& base) noexcept : marked<Base>(std::move(base)) {}
   using marked<Base>::operator=;
 };

@@ -56,6 +56,8 @@ class task_join : public join {
 
   /// Suspends `awaiter` until `children` more have ended. False if they already have.
   bool park(frame& awaiter, std::int32_t children, std::source_location where) noexcept;
+  /// The same after `frame::save`.
+  bool park_saved(frame& awaiter, std::int32_t children) noexcept;
   std::exception_ptr take_error() noexcept;
   [[noreturn]] void rethrow();
 
