@@ -20,9 +20,7 @@ buffered_reader::buffered_reader(stream& source, buffered_reader_options options
       max_line_length_(static_cast<std::size_t>(
           detail::above_zero(options.max_line_length, "max_line_length"))) {}
 
-buffered_reader::buffered_reader(buffered_reader&& other) noexcept : max_line_length_(0) {
-  *this = std::move(other);
-}
+buffered_reader::buffered_reader(buffered_reader&& other) noexcept { *this = std::move(other); }
 
 buffered_reader& buffered_reader::operator=(buffered_reader&& other) noexcept {
   source_ = std::exchange(other.source_, nullptr);

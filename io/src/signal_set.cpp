@@ -24,7 +24,7 @@ namespace weft::detail {
 /// no lock, and instead a member outlives every handler that might have seen it.
 class signal_subscription {
  public:
-  explicit signal_subscription(std::initializer_list<int> signals);
+  signal_subscription(std::initializer_list<int> signals);
   signal_subscription(const signal_subscription&) = delete;
   signal_subscription& operator=(const signal_subscription&) = delete;
   ~signal_subscription();

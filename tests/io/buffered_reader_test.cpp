@@ -32,7 +32,9 @@ IO_TEST(ReadLine, TheLimitIsExactWhereverTheBufferEnds) {
   for (const std::size_t limit : std::vector<std::size_t>{1, 4094, 4095, 4096, 20'000}) {
     const std::string longest(limit, 'x');
     const auto as_option = static_cast<std::int64_t>(limit);
-    const lines found = co_await lines_of(longest + "\r\n" + longest + "\n" + longest, as_option);
+    std::string text = longest;
+    text.append("\r\n").append(longest).append("\n").append(longest);
+    const lines found = co_await lines_of(text, as_option);
     EXPECT_TRUE(found == lines(3, longest)) << limit;
     const failure seen = co_await failure_of(lines_of(longest + "x\n", as_option));
     EXPECT_EQ(seen.code, errc::line_too_long) << limit;

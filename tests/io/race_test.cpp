@@ -219,6 +219,7 @@ TEST(StuckWorker, ItsReadsStillEnd) {
 TEST(Waiting, HoldsNoThreadEvenForAWriteToAPeerThatHasHalfClosed) {
   constexpr std::size_t count = 100;
   std::vector<connection> all;
+  all.reserve(count);
   test_executor executor;
   for (std::size_t i = 0; i < count; ++i) all.push_back(executor.block_on(connect_on_loopback()));
   const std::string sent = pattern(1'000'000);

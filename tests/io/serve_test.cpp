@@ -8,6 +8,20 @@
 #include "support/captured.hpp"
 #include "support/process.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+/// UBSan, which comes with ASan here, probes memory through a pipe, and calls every object invalid
+/// when it cannot have one. So `pipe`, which weft does not use, may pass the descriptor limit.
+extern "C" int pipe(int ends[2]) noexcept {
+  rlimit current{};
+  ::getrlimit(RLIMIT_NOFILE, &current);
+  const rlimit lifted{current.rlim_max, current.rlim_max};
+  ::setrlimit(RLIMIT_NOFILE, &lifted);
+  const int result = ::pipe2(ends, 0);
+  ::setrlimit(RLIMIT_NOFILE, &current);
+  return result;
+}
+#endif
+
 namespace weft::testing::io_tests::serving {
 
 /// A server on virtual time. Unix sockets deliver at once, so `run_until_idle` shows all effects.
@@ -116,8 +130,6 @@ TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
   ::getrlimit(RLIMIT_NOFILE, &original);
   const int lowest_free = ::dup(0);
   ::close(lowest_free);
-  // Sanitizers need descriptors of their own for some checks, which they remember: let them look.
-  EXPECT_THROW(static_cast<void>(tcp_stream::adopt(-1)), std::system_error);
   const rlimit exhausted{static_cast<rlim_t>(lowest_free), original.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &exhausted);
   const future<> server = start();

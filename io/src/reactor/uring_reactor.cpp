@@ -91,30 +91,40 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
       }
       return;
     case opcode::send:
-      return io_uring_prep_send(&entry, fd, data, request.size, send_flags);
+      io_uring_prep_send(&entry, fd, data, request.size, send_flags);
+      return;
     case opcode::receive_message:
-      return io_uring_prep_recvmsg(&entry, fd, static_cast<msghdr*>(data), 0);
+      io_uring_prep_recvmsg(&entry, fd, static_cast<msghdr*>(data), 0);
+      return;
     case opcode::send_message:
-      return io_uring_prep_sendmsg(&entry, fd, static_cast<msghdr*>(data), send_flags);
+      io_uring_prep_sendmsg(&entry, fd, static_cast<msghdr*>(data), send_flags);
+      return;
     case opcode::accept:
-      return io_uring_prep_accept(&entry, fd, static_cast<sockaddr*>(data), request.address_length,
-                                  accept_flags);
+      io_uring_prep_accept(&entry, fd, static_cast<sockaddr*>(data), request.address_length,
+                           accept_flags);
+      return;
     case opcode::read_file:
-      return io_uring_prep_read(&entry, fd, data, request.size, offset);
+      io_uring_prep_read(&entry, fd, data, request.size, offset);
+      return;
     case opcode::write_file:
-      return io_uring_prep_writev(&entry, fd, static_cast<iovec*>(data), request.size, offset);
+      io_uring_prep_writev(&entry, fd, static_cast<iovec*>(data), request.size, offset);
+      return;
     case opcode::open:
-      return io_uring_prep_openat(&entry, AT_FDCWD, static_cast<char*>(data), request.flags,
-                                  request.size);
+      io_uring_prep_openat(&entry, AT_FDCWD, static_cast<char*>(data), request.flags, request.size);
+      return;
     case opcode::sync:
-      return io_uring_prep_fsync(&entry, fd, 0);
+      io_uring_prep_fsync(&entry, fd, 0);
+      return;
     case opcode::sync_data:
-      return io_uring_prep_fsync(&entry, fd, IORING_FSYNC_DATASYNC);
+      io_uring_prep_fsync(&entry, fd, IORING_FSYNC_DATASYNC);
+      return;
     case opcode::stat:
-      return io_uring_prep_statx(&entry, fd, "", AT_EMPTY_PATH, STATX_SIZE,
-                                 static_cast<struct statx*>(data));
+      io_uring_prep_statx(&entry, fd, "", AT_EMPTY_PATH, STATX_SIZE,
+                          static_cast<struct statx*>(data));
+      return;
     case opcode::close:
-      return io_uring_prep_close(&entry, fd);
+      io_uring_prep_close(&entry, fd);
+      return;
     case opcode::await_readable:
     case opcode::await_writable:
     case opcode::read_pipe:

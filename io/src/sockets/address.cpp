@@ -80,7 +80,7 @@ std::optional<io::endpoint> parse_numeric(std::string_view host, int port) {
   if (host.empty() || host.size() > longest_host) {
     throw std::invalid_argument("weft: a host must have 1 to 255 bytes, but has " +
                                 std::to_string(host.size()) +
-                                ". To listen everywhere, use \"0.0.0.0\" or \"::\".");
+                                ". To listen everywhere, use '0.0.0.0' or '::'.");
   }
   require_no_nul(host, "a host");
   const address_list parsed(std::string(host), port, AI_NUMERICHOST);

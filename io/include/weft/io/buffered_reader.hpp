@@ -56,7 +56,7 @@ class buffered_reader {
   std::span<std::byte> make_room();
 
   detail::shared_descriptor source_;
-  std::size_t max_line_length_;
+  std::size_t max_line_length_ = 0;
   std::vector<char> storage_;
   std::size_t begin_ = 0;  // The unread part of `storage_`.
   std::size_t end_ = 0;
