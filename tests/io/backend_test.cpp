@@ -14,6 +14,7 @@
 
 // NOLINTBEGIN(concurrency-mt-unsafe): the environment changes before any thread starts.
 namespace weft::testing::io_tests::backends {
+namespace {
 
 /// Makes a system call of this process fail with `error`.
 void deny(unsigned call, unsigned error) {
@@ -108,5 +109,6 @@ TEST(Backend, CanBeAskedOutsideATask) {
   EXPECT_EQ(current_backend(), pool.submit(&current_backend).get());
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::backends
 // NOLINTEND(concurrency-mt-unsafe)

@@ -4,6 +4,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::readers {
+namespace {
 
 using lines = std::vector<std::string>;
 
@@ -80,4 +81,5 @@ IO_TEST(BufferedReader, BytesFollowLinesWithoutAGap) {
   EXPECT_EQ(seen.bytes, 3U);
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::readers

@@ -10,6 +10,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::files {
+namespace {
 
 std::string contents_of(const std::filesystem::path& path) {
   std::ostringstream text;
@@ -150,4 +151,5 @@ IO_TEST(Descriptor, WaitsOnAnotherLibrarysDescriptorAndLeavesItAsItWas) {
   ::close(theirs);
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::files

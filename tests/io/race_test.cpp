@@ -12,6 +12,7 @@
 #include "support/process.hpp"
 
 namespace weft::testing::io_tests::races {
+namespace {
 
 constexpr int rounds = is_sanitized ? 1000 : 10'000;
 
@@ -236,4 +237,5 @@ TEST(Waiting, HoldsNoThreadEvenForAWriteToAPeerThatHasHalfClosed) {
   executor.await_termination(1h);
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::races

@@ -17,7 +17,7 @@ struct kernel {
 };
 
 /// Rings that other threads make meet the real kernel.
-thread_local kernel* played = nullptr;
+static thread_local kernel* played = nullptr;
 
 extern "C" int io_uring_queue_init_params(unsigned entries, void* ring, io_uring_params* wanted) {
   if (played != nullptr) {

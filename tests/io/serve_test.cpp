@@ -23,6 +23,7 @@ extern "C" int pipe(int ends[2]) noexcept {
 #endif
 
 namespace weft::testing::io_tests::serving {
+namespace {
 
 /// A server on virtual time. Unix sockets deliver at once, so `run_until_idle` shows all effects.
 class Serve : public ::testing::Test {
@@ -180,4 +181,5 @@ TEST(ServeOverTcp, AnswersManyClientsAndFreesEachConnectionAsItEnds) {
   EXPECT_EQ(descriptor_count(), descriptors);
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::serving

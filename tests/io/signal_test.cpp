@@ -6,6 +6,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::signals {
+namespace {
 
 TEST(SignalSet, WorksWithPoolsMadeBeforeAndAfterIt) {
   work_stealing_pool before({.threads = 2});
@@ -61,4 +62,5 @@ TEST(SignalSet, RefusesWhatCannotBeWaitedFor) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::signals

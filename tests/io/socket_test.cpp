@@ -10,6 +10,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::sockets {
+namespace {
 
 int option_of(const handle& socket, int level, int option) {
   int value = -1;
@@ -215,4 +216,5 @@ TEST(Unix, ConnectWaitsWhileTheBacklogIsFull) {
   EXPECT_TRUE(executor.block_on(second).is_open());
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::sockets

@@ -8,6 +8,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::streams {
+namespace {
 
 static_assert(std::convertible_to<std::vector<std::byte>&, mutable_buffer>);
 static_assert(std::convertible_to<std::span<char>, mutable_buffer>);
@@ -204,4 +205,5 @@ IO_TEST(Stream, ATaskFollowsAMoveAndTheEmptyHandleSaysSo) {
   EXPECT_THAT(seen.what, HasSubstr("moved from"));
 }
 
+}  // namespace
 }  // namespace weft::testing::io_tests::streams
