@@ -76,7 +76,7 @@ class thread_pool final : public executor {
 
   /// Applies all of `changes` at one moment, or throws `std::invalid_argument` and applies none.
   /// No job is lost or interrupted: surplus threads leave when they are next idle.
-  void reconfigure(thread_pool_changes changes);
+  void reconfigure(const thread_pool_changes& changes);
 };
 
 }  // namespace weft

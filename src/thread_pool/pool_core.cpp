@@ -108,8 +108,8 @@ int thread_pool::prestart(int at_most) {
   return static_cast<detail::pool_core&>(core()).prestart(at_most);
 }
 
-void thread_pool::reconfigure(thread_pool_changes changes) {
-  static_cast<detail::pool_core&>(core()).reconfigure(std::move(changes));
+void thread_pool::reconfigure(const thread_pool_changes& changes) {
+  static_cast<detail::pool_core&>(core()).reconfigure(changes);
 }
 
 }  // namespace weft
