@@ -13,10 +13,10 @@
 //   T4. Threads come and go, so one lazily started driver thread serves timers and I/O. It also
 //       runs resumptions when no other thread can be started.
 //   T5. A stream of jobs should cost neither this lock nor a wake-up each. So while a job could
-//   only
-//       be queued, submitters use the `intake_`. That bends T1: it may be open beside idle threads
-//       if one thread, the *lookout*, is awake or being woken and will come to the lock before it
-//       runs anything. Whoever else takes the lock first closes the intake, and so restores T1.
+//       only be queued, submitters use the `intake_`. That bends T1: it may be open beside idle
+//       threads if one thread, the *lookout*, is awake or being woken and will come to the lock
+//       before it runs anything. Whoever else takes the lock first closes the intake, and so
+//       restores T1.
 
 #include <atomic>
 #include <cstdint>
