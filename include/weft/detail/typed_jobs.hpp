@@ -103,6 +103,7 @@ Base& make_job(Call call, const BaseArgs&... base_args) {
 
 template <class Call>
 job_state& make_detached_job(executor_core& core, Call call, const job_options& options) {
+  if constexpr (!returns_task<Call>) require_nothing_to_await<job_result<Call>>();
   if constexpr (alignof(Call) > alignof(std::max_align_t)) {
     return make_job<void>(std::move(call), options);
   } else {
