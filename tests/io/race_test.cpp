@@ -19,7 +19,9 @@ constexpr int rounds = is_sanitized ? 1000 : 10'000;
 int operation_won = 0;
 int stop_won = 0;
 
-task<> stop_after(int turns, std::stop_source& source) {
+/// A yield need not reach the reactor, so without `polls` a fast build would always stop first.
+task<> stop_after(int polls, int turns, std::stop_source& source) {
+  for (int i = 0; i < polls; ++i) co_await settle();
   for (int i = 0; i < turns; ++i) co_await yield();
   source.request_stop();
 }
@@ -39,7 +41,7 @@ template <class T>
 task<std::optional<T>> race_with_stop(task<T> operation, int round) {
   std::stop_source source;
   auto both = co_await when_all(unless_cancelled(std::move(operation), source.get_token()),
-                                stop_after((round % 4) * (round % 7), source));
+                                stop_after(round % 4, round % 7, source));
   ++(std::get<0>(both).has_value() ? operation_won : stop_won);
   co_return std::move(std::get<0>(both));
 }
