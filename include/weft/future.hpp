@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <ranges>
 #include <utility>
@@ -133,11 +134,10 @@ void wait_all(const Range& futures) {
 template <detail::range_of_futures Range>
 [[nodiscard]] bool wait_all_for(const Range& futures, any_duration timeout) {
   const time_point deadline = detail::after(std::chrono::steady_clock::now(), timeout.get());
-  for (const auto& each : futures) {
+  return std::ranges::all_of(futures, [deadline](const auto& each) {
     const time_point now = std::chrono::steady_clock::now();
-    if (!each.wait_for(now < deadline ? deadline - now : time_point::duration())) return false;
-  }
-  return true;
+    return each.wait_for(now < deadline ? deadline - now : time_point::duration());
+  });
 }
 
 }  // namespace weft

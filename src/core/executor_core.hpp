@@ -6,8 +6,7 @@
 //   E2. It is drained when it is shut down and every ledger entry is closed. The derived class then
 //       lets its threads go, and calls `terminate` once they have left.
 //   E3. A thread from outside that could cause termination, by ending a job or posting a task,
-//   holds
-//       a `pin`. The destructor waits for those threads to leave.
+//       holds a `pin`. The destructor waits for those threads to leave.
 
 #include <atomic>
 #include <cstdint>

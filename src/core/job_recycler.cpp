@@ -66,6 +66,7 @@ void detached_job::operator delete(void* memory, executor_core& /*core*/) noexce
   ::operator delete(memory);
 }
 
+// NOLINTNEXTLINE(misc-new-delete-overloads): see the declaration.
 void detached_job::operator delete(void* memory, std::size_t size) noexcept {
   if (is_recycled(size) && current_seat != nullptr) {
     current_seat->core.recycler().release(memory, current_seat->free_jobs);

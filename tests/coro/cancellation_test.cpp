@@ -6,6 +6,7 @@
 #include "support/gate.hpp"
 
 namespace weft::testing::cancellation_tests {
+namespace {
 
 using Cancellation = virtual_time;
 using Shield = virtual_time;
@@ -245,4 +246,5 @@ TEST_F(StopToken, ReachesBlockingCodeOnAnotherPool) {
   EXPECT_FALSE(opened.get());
 }
 
+}  // namespace
 }  // namespace weft::testing::cancellation_tests

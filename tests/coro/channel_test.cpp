@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::channel_tests {
+namespace {
 
 using Channel = virtual_time;
 
@@ -119,4 +120,5 @@ TEST_F(Channel, DeliversEachValueOnceBetweenManyTasksOfTwoPools) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::channel_tests

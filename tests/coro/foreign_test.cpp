@@ -9,6 +9,7 @@
 #include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::foreign_tests {
+namespace {
 
 using ForeignAwaitable = virtual_time;
 using ForeignCoroutine = virtual_time;
@@ -173,4 +174,5 @@ TEST_F(ForeignCoroutine, IsResumedByTheLastJobOfAPoolThatIsShutDown) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::foreign_tests

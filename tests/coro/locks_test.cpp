@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::lock_tests {
+namespace {
 
 using Mutex = virtual_time;
 using Semaphore = virtual_time;
@@ -214,4 +215,5 @@ TEST_F(Channel, MayBeDestroyedByTheWaiterThatItWakes) {
                                   [](channel<int>& pipe) { pipe.close(); });
 }
 
+}  // namespace
 }  // namespace weft::testing::lock_tests

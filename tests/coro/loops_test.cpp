@@ -13,6 +13,7 @@
 #include "support/gate.hpp"
 
 namespace weft::testing::loop_tests {
+namespace {
 
 using ParallelFor = virtual_time;
 using ParallelReduce = virtual_time;
@@ -176,4 +177,5 @@ TEST_F(ForEach, RefusesALimitBelowOne) {
                std::invalid_argument);
 }
 
+}  // namespace
 }  // namespace weft::testing::loop_tests

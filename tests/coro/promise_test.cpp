@@ -5,6 +5,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::promise_tests {
+namespace {
 
 using Promise = virtual_time;
 
@@ -91,4 +92,5 @@ TEST_F(Promise, LogsAnExceptionThatNobodyTakes) {
   EXPECT_THAT(log.wait_for(1), ElementsAre(HasSubstr("unseen")));
 }
 
+}  // namespace
 }  // namespace weft::testing::promise_tests

@@ -5,6 +5,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::scope_tests {
+namespace {
 
 using Scope = virtual_time;
 
@@ -127,4 +128,5 @@ TEST_F(Scope, StartsChildrenOnItsOwnExecutorWhoeverSpawnsThem) {
   EXPECT_EQ(ran_on, std::this_thread::get_id());
 }
 
+}  // namespace
 }  // namespace weft::testing::scope_tests

@@ -9,6 +9,7 @@
 #include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::stack_tests {
+namespace {
 
 constexpr int million = thinned(1'000'000);
 constexpr int crowd = thinned(100'000);
@@ -134,4 +135,5 @@ TEST(Stack, StaysBoundedWhenAnotherPoolSetsAnEventForACrowd) {
   expect_a_crowd_resumes_at_home(flag.wait(), [&] { flag.set(); });
 }
 
+}  // namespace
 }  // namespace weft::testing::stack_tests

@@ -4,6 +4,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::task_tests {
+namespace {
 
 using Task = virtual_time;
 
@@ -158,4 +159,5 @@ TEST_F(AsResult, DoesNotSwallowACancellation) {
   EXPECT_THROW(static_cast<void>(loop.block_on(cancelled)), cancelled_error);
 }
 
+}  // namespace
 }  // namespace weft::testing::task_tests

@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::temporary_lambda_tests {
+namespace {
 
 class TemporaryLambda : public virtual_time {
  protected:
@@ -104,4 +105,5 @@ TEST_F(TemporaryLambda, IsKeptByACallThatIsAwaitedInPlace) {
 }
 #endif
 
+}  // namespace
 }  // namespace weft::testing::temporary_lambda_tests

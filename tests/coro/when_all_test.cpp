@@ -8,6 +8,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::when_all_tests {
+namespace {
 
 using WhenAll = virtual_time;
 
@@ -169,4 +170,5 @@ TEST_F(WhenAll, RefusesToRunOneTaskTwice) {
   EXPECT_THROW(loop.block_on(both), std::logic_error);
 }
 
+}  // namespace
 }  // namespace weft::testing::when_all_tests

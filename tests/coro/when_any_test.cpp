@@ -3,6 +3,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::when_any_tests {
+namespace {
 
 using WhenAny = virtual_time;
 
@@ -81,4 +82,5 @@ TEST_F(WhenAny, LosesNoMessageInARaceBetweenThreads) {
   EXPECT_EQ(std::get<0>(all.get()), 2 * messages);
 }
 
+}  // namespace
 }  // namespace weft::testing::when_any_tests

@@ -7,6 +7,7 @@
 #include <string_view>
 
 namespace weft::testing::function_name_tests {
+namespace {
 
 void expect_name(std::string_view name, std::string_view gcc, std::string_view clang) {
   EXPECT_EQ(detail::short_function_name(gcc), name);
@@ -59,4 +60,5 @@ TEST(FunctionName, GivesWhatItCanOfAnUnknownForm) {
   EXPECT_EQ(detail::short_function_name("void serve<int"), "serve");
 }
 
+}  // namespace
 }  // namespace weft::testing::function_name_tests

@@ -9,6 +9,7 @@
 #include "diagnostics/common.hpp"
 
 namespace diagnostics::logging_tests {
+namespace {
 
 using QuietLog = OnEachPool;
 
@@ -149,4 +150,5 @@ TEST(LogDeathTest, WithoutALoggerItGoesToStandardError) {
   EXPECT_EXIT(fail_and_exit(), ::testing::ExitedWithCode(0), "weft 'test'.*disk full");
 }
 
+}  // namespace
 }  // namespace diagnostics::logging_tests

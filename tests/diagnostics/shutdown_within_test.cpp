@@ -4,6 +4,7 @@
 #include "diagnostics/common.hpp"
 
 namespace diagnostics::shutdown_within_tests {
+namespace {
 
 using RealShutdownWithin = OnEachPool;
 
@@ -99,4 +100,5 @@ TEST_P(RealShutdownWithin, IsRefusedInThePoolsOwnJob) {
 
 INSTANTIATE_ON_EACH_POOL(RealShutdownWithin);
 
+}  // namespace
 }  // namespace diagnostics::shutdown_within_tests

@@ -3,6 +3,7 @@
 #include "diagnostics/common.hpp"
 
 namespace diagnostics::stall_tests {
+namespace {
 
 /// Blocks its worker until the log has a line on the job "culprit".
 task<> stall(const captured_log& log) {
@@ -82,4 +83,5 @@ TEST_F(Stall, AThresholdOfZeroTurnsItOffAndANegativeOneIsRefused) {
   EXPECT_THROW(weft::work_stealing_pool({.stall_threshold = -1s}), std::invalid_argument);
 }
 
+}  // namespace
 }  // namespace diagnostics::stall_tests

@@ -8,6 +8,7 @@
 #include "diagnostics/common.hpp"
 
 namespace diagnostics::stats_tests {
+namespace {
 
 using Stats = OnEachPool;
 using weft::duration_histogram;
@@ -142,4 +143,5 @@ TEST(Counters, AForkThatAnotherWorkerTakesIsASteal) {
   EXPECT_GE(pool.stats().steal_count, 1);
 }
 
+}  // namespace
 }  // namespace diagnostics::stats_tests

@@ -69,7 +69,7 @@ shortage_test::~shortage_test() {
   use_backend(backend_before_.c_str());
 }
 
-void shortage_test::use_backend(const char* name) { ::setenv(backend_variable, name, 1); }
+void shortage_test::use_backend(const char* value) { ::setenv(backend_variable, value, 1); }
 // NOLINTEND(concurrency-mt-unsafe)
 
 int shortage_test::sweep(const shortage& lacking) {

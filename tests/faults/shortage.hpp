@@ -36,7 +36,7 @@ class shortage_test : public ::testing::TestWithParam<workload> {
   static int sweep(outage& source, const std::function<bool(const std::exception&)>& explains);
 
   /// Sets `WEFT_IO_BACKEND` for the rest of the test. Empty leaves the choice to the library.
-  static void use_backend(const char* name);
+  static void use_backend(const char* value);
 
  private:
   std::string backend_before_;

@@ -18,6 +18,7 @@
 #include "faults/interposed.hpp"
 
 namespace weft::testing::shortage_tests {
+namespace {
 
 /// Whether `error` carries `number`, and its text holds `words`.
 bool is_system_error(const std::exception& error, int number, std::string_view words) {
@@ -134,4 +135,5 @@ INSTANTIATE_TEST_SUITE_P(Io, Threads, ValuesIn(io_workloads), PrintToStringParam
 INSTANTIATE_TEST_SUITE_P(Io, Rings, ValuesIn(io_workloads), PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Io, Descriptors, ValuesIn(io_workloads), PrintToStringParamName());
 
+}  // namespace
 }  // namespace weft::testing::shortage_tests

@@ -8,6 +8,7 @@
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::rings {
+namespace {
 
 struct kernel {
   unsigned unknown_flags = 0;
@@ -17,7 +18,9 @@ struct kernel {
 };
 
 /// Rings that other threads make meet the real kernel.
-static thread_local kernel* played = nullptr;
+thread_local kernel* played = nullptr;
+
+}  // namespace
 
 extern "C" int io_uring_queue_init_params(unsigned entries, void* ring, io_uring_params* wanted) {
   if (played != nullptr) {

@@ -86,7 +86,7 @@ class player {
   std::string add(int id, int priority, bool with_future) {
     const auto [entry, is_new] = jobs_.try_emplace(id, id);
     if (!is_new) throw std::invalid_argument("job " + std::to_string(id) + " exists already");
-    const std::string outcome = admit(id, priority, with_future);
+    std::string outcome = admit(id, priority, with_future);
     if (!pool_.is_shutdown()) return outcome;
     return differences_.add_after_shutdown(entry->second, with_future, policy_ == rejection::abort,
                                            outcome);

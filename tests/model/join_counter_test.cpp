@@ -7,6 +7,7 @@
 #include "model/atomics.hpp"
 
 namespace weft::model::join_counter_tests {
+namespace {
 
 /// A parent parks while its two children end on other threads, as in `task_join::park` and
 /// `join::child_ended`.
@@ -105,4 +106,5 @@ TEST(JoinModel, FailsWithoutAnOrderingOrAStep) {
   EXPECT_TRUE(catches_each(scopes, {skip("add", update, relaxed), split("add", relaxed)}));
 }
 
+}  // namespace
 }  // namespace weft::model::join_counter_tests

@@ -4,6 +4,7 @@
 #include "model/parker.hpp"
 
 namespace weft::model::park_state_tests {
+namespace {
 
 /// A thread sleeps until it has seen the news of two others, which only the token publishes.
 class sleeper_and_wakers final : public scenario {
@@ -36,4 +37,5 @@ TEST(ParkStateModel, FailsWithoutAnOrderingOrAStep) {
                                        }));
 }
 
+}  // namespace
 }  // namespace weft::model::park_state_tests

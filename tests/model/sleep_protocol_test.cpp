@@ -12,6 +12,7 @@
 #include "model/parker.hpp"
 
 namespace weft::model::sleep_protocol_tests {
+namespace {
 
 /// A busy worker forks one or two children while two others search and sleep. The parent and each
 /// child then block until all children have started, so a lost wake-up is a deadlock (rule 7).
@@ -131,4 +132,5 @@ TEST(SleepModel, FailsWithoutAStep) {
                                            }));
 }
 
+}  // namespace
 }  // namespace weft::model::sleep_protocol_tests

@@ -9,6 +9,7 @@
 #include "model/atomics.hpp"
 
 namespace weft::model::steal_deque_tests {
+namespace {
 
 /// An owner pushes and pops at random while two thieves steal. The ring starts with two slots, so
 /// it wraps and grows.
@@ -55,7 +56,8 @@ class owner_and_thieves final : public scenario {
   /// In the manner of `fork_two` or of `fork_many`.
   void pop() {
     item* const newest = maybe_left_.back();
-    item* const popped = choose(2) == 0 ? deque_.pop() : (deque_.take_back() ? newest : nullptr);
+    const auto take_back = [&] { return deque_.take_back() ? newest : nullptr; };
+    item* const popped = choose(2) == 0 ? deque_.pop() : take_back();
     if (popped == nullptr) {
       maybe_left_.clear();
       return;
@@ -118,4 +120,5 @@ TEST(StealDequeModel, FailsWithoutAnOrderingOfTheBoundary) {
   EXPECT_TRUE(catches_each(past_boundary, {weaken("move_bottom", store, release, relaxed)}));
 }
 
+}  // namespace
 }  // namespace weft::model::steal_deque_tests

@@ -6,6 +6,7 @@
 #include "model/atomics.hpp"
 
 namespace weft::model::wait_state_tests {
+namespace {
 
 /// A task starts a wait while one thread cancels it and another signals it, as in `detail::wait`.
 class cancelled_wait : public scenario {
@@ -165,4 +166,5 @@ TEST(WaitModel, FailsWithoutAStep) {
                                     }));
 }
 
+}  // namespace
 }  // namespace weft::model::wait_state_tests

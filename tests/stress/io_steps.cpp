@@ -107,8 +107,8 @@ task<> close_soon(io::handle& target, dice roll) {
 task<> greet(io::tcp_stream peer) {
   try {
     co_await peer.write_all("hi");
-  } catch (
-      const io::transfer_error&) {  // NOLINT(bugprone-empty-catch): a cancelled client's reset.
+  } catch (const io::transfer_error&) {  // NOLINT(bugprone-empty-catch)
+    // A cancelled client has reset the connection.
   }
 }
 

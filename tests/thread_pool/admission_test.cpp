@@ -6,6 +6,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::admission_tests {
+namespace {
 
 std::string refusal_of(const thread_pool_options& options) {
   return message_of<std::invalid_argument>([&] { const thread_pool pool(options); });
@@ -177,4 +178,5 @@ TEST(Presets, WorkStealingHasAWorkerForEachCpu) {
   EXPECT_EQ(pool.stats().pool_size, available_cpus());
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::admission_tests

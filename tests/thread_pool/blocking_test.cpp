@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::blocking_tests {
+namespace {
 
 /// The message of the `std::logic_error` that `call` throws in a job of `pool`.
 std::string refusal_on(executor& pool, const std::function<void()>& call) {
@@ -113,4 +114,5 @@ TEST(Blocking, FactoryThatUsesItsOwnPoolAbortsAndSaysWhy) {
   EXPECT_DEATH(pool.execute(nothing), "a thread_factory used its own pool");
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::blocking_tests

@@ -12,6 +12,7 @@
 #include "platform/cgroup.hpp"
 
 namespace weft::testing::pools::cpus_tests {
+namespace {
 
 class CpuQuota : public ::testing::Test {
  protected:
@@ -107,4 +108,5 @@ TEST(PoolSizes, AreOneThreadACpuOrTwoForBlockingWork) {
   EXPECT_EQ(threads_for_blocking_work(), 2 * available_cpus());
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::cpus_tests

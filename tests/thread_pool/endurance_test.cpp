@@ -3,6 +3,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::endurance_tests {
+namespace {
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool sanitized = true;
@@ -49,4 +50,5 @@ TEST_P(Endurance, SyncWaitIsNeverTouchedAfterItHasReturned) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::endurance_tests

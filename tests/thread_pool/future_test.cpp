@@ -8,6 +8,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::future_tests {
+namespace {
 
 class Futures : public on_both_pools {
  protected:
@@ -161,4 +162,5 @@ TEST_P(Futures, OutliveTheirPoolAndStillLogAnUnseenError) {
   EXPECT_THAT(log.lines(), ElementsAre(HasSubstr("'tested': unobserved error: boom")));
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::future_tests

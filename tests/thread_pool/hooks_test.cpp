@@ -7,14 +7,15 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::hooks_tests {
+namespace {
 
 class Hooks : public ::testing::Test {
  protected:
   Hooks() {
     options.before_execute = [this] { calls.add("before " + std::string(current_job_name())); };
     options.after_execute = [this](const std::exception_ptr& error) {
-      if (!error) return calls.add("after");
-      calls.add("after " + message_of<std::exception>([&] { std::rethrow_exception(error); }));
+      const auto rethrow = [&] { std::rethrow_exception(error); };
+      calls.add(error ? "after " + message_of<std::exception>(rethrow) : "after");
     };
     options.on_error = errors.handler();
   }
@@ -132,4 +133,5 @@ TEST(PoolStats, TaskCountIsTheSumOfTheFourStages) {
   EXPECT_EQ(pool.stats().failed_count, 0);
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::hooks_tests

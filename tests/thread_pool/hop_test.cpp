@@ -5,6 +5,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::hop_tests {
+namespace {
 
 class Hops : public on_both_pools {
  protected:
@@ -143,4 +144,5 @@ TEST_P(Hops, ForksSpreadOverTheThreads) {
   EXPECT_EQ(pool->stats().task_count, 1);
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::hop_tests

@@ -10,6 +10,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::job_tests {
+namespace {
 
 task<int> answer_later() {
   co_await sleep_for(1ms);
@@ -192,4 +193,5 @@ TEST_F(RefusedJobs, HopMayBeKeptByAHandlerThatThenThrows) {
   kept.at(0)();  // The task is gone, and must not be touched.
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::job_tests

@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::rejection_tests {
+namespace {
 
 /// Its one thread is busy and its one slot is taken.
 struct saturated {
@@ -188,4 +189,5 @@ TEST_F(Rejection, AdmittedTaskResumesThoughTheQueueHasFilled) {
   EXPECT_EQ(pool.stats().rejected_count, 0);
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::rejection_tests

@@ -9,6 +9,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::shutdown_tests {
+namespace {
 
 class Shutdown : public on_both_pools {
  protected:
@@ -175,4 +176,5 @@ TEST(BoundedShutdown, NewWorkThrowsUnderEveryPolicy) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::shutdown_tests

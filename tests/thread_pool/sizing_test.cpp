@@ -7,6 +7,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::sizing_tests {
+namespace {
 
 class KeepAlive : public ::testing::Test {
  protected:
@@ -207,4 +208,5 @@ TEST(Reconfigure, HandlerMayReplaceItself) {
   EXPECT_THROW(pool.execute(nothing), rejected_error);
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::sizing_tests

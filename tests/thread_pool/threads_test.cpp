@@ -13,6 +13,7 @@
 #include "fixtures.hpp"
 
 namespace weft::testing::pools::threads_tests {
+namespace {
 
 using ::testing::Contains;
 using ::testing::UnorderedElementsAre;
@@ -206,4 +207,5 @@ TEST_F(FailingFactory, WorkStealingPoolPassesTheErrorOn) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::pools::threads_tests

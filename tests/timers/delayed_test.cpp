@@ -11,6 +11,7 @@
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::delayed_tests {
+namespace {
 
 using Delayed = VirtualTime;
 
@@ -192,4 +193,5 @@ TEST_F(Delayed, TheDestructorCancelsIt) {
   EXPECT_THAT(marks, IsEmpty());
 }
 
+}  // namespace
 }  // namespace weft::testing::timers::delayed_tests

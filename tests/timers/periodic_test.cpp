@@ -11,6 +11,7 @@
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::periodic_tests {
+namespace {
 
 class Periodic : public VirtualTime {
  public:
@@ -305,4 +306,5 @@ INSTANTIATE_TEST_SUITE_P(
              std::string(std::get<bool>(test.param) ? "Interval" : "Job");
     });
 
+}  // namespace
 }  // namespace weft::testing::timers::periodic_tests

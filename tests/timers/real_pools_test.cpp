@@ -14,6 +14,7 @@
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::real_pool_tests {
+namespace {
 
 using std::chrono::steady_clock;
 
@@ -167,9 +168,9 @@ TEST_P(RealTimers, CancelAndShutdownRacingAPeriodicJobAlwaysEndIt) {
 TEST_P(RealTimers, AJobFromShutdownNowCanBeCalledAndCancelledAtOnceAfterItsPoolIsGone) {
   auto pool = make_pool(1);
   const auto body = []() -> task<> { co_await sleep_for(1h); };
-  std::vector<future<>> futures;
+  std::vector<future<>> futures(100);
   const time_point due = pool->now() + 1h;
-  for (int i = 0; i < 100; ++i) futures.push_back(pool->schedule_at(due, body));
+  for (future<>& each : futures) each = pool->schedule_at(due, body);
   std::vector<job> jobs = pool->shutdown_now();
   pool.reset();
   ASSERT_EQ(jobs.size(), futures.size());
@@ -275,4 +276,5 @@ TEST(SyncWait, ServesSleepsAndTimeoutsOnTheCallingThread) {
   EXPECT_THROW(sync_wait(with_timeout(sleep_for(1h), 1ms)), timeout_error);
 }
 
+}  // namespace
 }  // namespace weft::testing::timers::real_pool_tests

@@ -7,6 +7,7 @@
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::sleep_tests {
+namespace {
 
 using Sleep = VirtualTime;
 using Timeout = VirtualTime;
@@ -136,4 +137,5 @@ TEST_F(Timeout, CancelsADelayedJobThatItWaitsFor) {
   EXPECT_THAT(marks, IsEmpty());
 }
 
+}  // namespace
 }  // namespace weft::testing::timers::sleep_tests

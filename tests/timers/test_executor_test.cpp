@@ -13,6 +13,7 @@
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::test_executor_tests {
+namespace {
 
 using TestExecutor = VirtualTime;
 
@@ -215,4 +216,5 @@ TEST(TestExecutorDeathTest, DestroyingItWithATaskThatCanNeverEndSaysWhich) {
   EXPECT_DEATH(destroy(), "wait_holding waits for event");
 }
 
+}  // namespace
 }  // namespace weft::testing::timers::test_executor_tests

@@ -16,6 +16,7 @@
 #include "timers/timer_wheel.hpp"
 
 namespace weft::testing::timers::wheel_tests {
+namespace {
 
 struct plain_timer final : detail::timer {
   void expire(detail::stop_batch& /*stops*/) noexcept override {}
@@ -150,4 +151,5 @@ TEST(TimerWheel, ADeadlineInThePastIsDueAtOnce) {
   }
 }
 
+}  // namespace
 }  // namespace weft::testing::timers::wheel_tests

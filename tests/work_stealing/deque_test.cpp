@@ -10,6 +10,7 @@
 #include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::deque_tests {
+namespace {
 
 using counter = std::atomic<int>;
 
@@ -51,7 +52,7 @@ void expect_each_item_is_taken_once() {
     while (stolen == 0) std::this_thread::yield();
     for (int next = 1, burst = 0; next < items; ++burst) {
       const int count =
-          std::min(burst % 1000 == 999 ? burst / 1000 + 1 : burst % 3 + 1, items - next);
+          std::min(burst % 1000 == 999 ? (burst / 1000) + 1 : (burst % 3) + 1, items - next);
       push(deque, &taken[next], count);
       next += count;
       if (burst % 4 == 0 && next < items) continue;
@@ -84,4 +85,5 @@ TEST(StealDeque, GivesTheOwnerTheNewestAndThievesTheOldestAcrossGrowth) {
   EXPECT_EQ(deque.size_hint(), 0);
 }
 
+}  // namespace
 }  // namespace weft::testing::deque_tests

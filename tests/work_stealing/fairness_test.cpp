@@ -16,6 +16,7 @@
 #include "support/sample_tasks.hpp"
 
 namespace weft::testing::fairness_tests {
+namespace {
 
 using namespace std::chrono_literals;
 
@@ -190,4 +191,5 @@ TEST(BlockedWorker, HoldsUpNeitherItsOwnTimersNorTheOtherWorkers) {
   other.get();
 }
 
+}  // namespace
 }  // namespace weft::testing::fairness_tests

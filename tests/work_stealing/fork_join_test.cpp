@@ -17,6 +17,7 @@
 #include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::fork_join_tests {
+namespace {
 
 using namespace std::chrono_literals;
 
@@ -145,4 +146,5 @@ TEST(ForkJoin, IsCancelledByThePoolsDestructor) {
   EXPECT_THROW(root.get(), cancelled_error);
 }
 
+}  // namespace
 }  // namespace weft::testing::fork_join_tests

@@ -15,6 +15,7 @@
 #include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::idle_tests {
+namespace {
 
 using namespace std::chrono_literals;
 
@@ -71,4 +72,5 @@ TEST_F(IdlePool, UsesUnderTwoPercentOfACoreWhileOneTaskBlocks) {
   unblock.open();
 }
 
+}  // namespace
 }  // namespace weft::testing::idle_tests

@@ -16,6 +16,7 @@
 #include "support/sample_tasks.hpp"
 
 namespace weft::testing::pool_tests {
+namespace {
 
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
@@ -123,4 +124,5 @@ TEST(WorkStealingPool, NeverRunsAQueuedTaskOnAThreadThatWaitsForIt) {
   EXPECT_NE(unrelated.get(), std::this_thread::get_id());
 }
 
+}  // namespace
 }  // namespace weft::testing::pool_tests

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
@@ -157,7 +158,9 @@ TEST_F(WordCount, ProgressShowsOnATerminal) {
   const c_file screen(::fdopen(checked(::posix_openpt(O_RDWR | O_NOCTTY), "openpt"), "r"),
                       std::fclose);
   checked(::unlockpt(::fileno(screen.get())), "unlockpt");
-  const c_file terminal(std::fopen(::ptsname(::fileno(screen.get())), "w"), std::fclose);
+  std::array<char, 64> name{};
+  ASSERT_EQ(::ptsname_r(::fileno(screen.get()), name.data(), name.size()), 0);
+  const c_file terminal(std::fopen(name.data(), "w"), std::fclose);
   const fs::path pipe = make_pipe();
   child_process counter({program, pipe}, ::fileno(terminal.get()));
   std::ofstream writer(pipe);  // Keeps the count going.

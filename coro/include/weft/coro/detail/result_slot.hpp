@@ -43,6 +43,7 @@ void store_result(result_target<T>* target, U&& value) {
 /// from the two narrow stores, and so stalls on.
 template <class T>
 [[gnu::always_inline]] inline T in_register(T&& value) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the size of a pointer is what is meant.
   if constexpr (std::is_scalar_v<T> && sizeof(T) <= sizeof(void*)) {
     T copy = value;
     asm("" : "+r"(copy));
