@@ -36,7 +36,7 @@ class loop_pace {
   [[nodiscard]] static bool needs_attention() noexcept;
 
  private:
-  static constexpr std::uint64_t strides_per_chunk = 32;
+  static constexpr std::uint64_t strides_per_chunk = 128;
 
   std::uint64_t grain_ = 1;
   time_point began_;
