@@ -11,6 +11,8 @@ weft_program(weft_bench ${sources}
              LINK weft::io TBB::tbb Boost::headers PkgConfig::liburing spdlog::spdlog)
 target_compile_definitions(weft_bench PRIVATE
                            "JDK_PEER_COMMAND=\"'${Java_JAVA_EXECUTABLE}' -jar '${jar}'\"")
+# A short loop that straddles a cache line runs 40% slower, whichever contender it falls to.
+target_compile_options(weft_bench PRIVATE -falign-loops=32)
 # Each contender is compiled alone, as its users would.
 set_target_properties(weft_bench PROPERTIES UNITY_BUILD OFF)
 add_dependencies(weft_bench weft_bench_jdk)

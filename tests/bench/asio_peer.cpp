@@ -1,7 +1,6 @@
 #include "asio_peer.hpp"
 
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <utility>
@@ -52,7 +51,7 @@ class session : public std::enable_shared_from_this<session> {
 }  // namespace
 
 std::int64_t execute(std::int64_t count) {
-  std::atomic<std::int64_t> ran{0};
+  tally ran;
   asio::thread_pool pool(workers);
   for (std::int64_t i = 0; i < count; ++i) asio::post(pool, [&ran] { ++ran; });
   pool.join();
@@ -60,7 +59,7 @@ std::int64_t execute(std::int64_t count) {
 }
 
 std::int64_t arm_and_cancel(std::int64_t count) {
-  std::atomic<std::int64_t> cancelled{0};
+  tally cancelled;
   asio::thread_pool pool(workers);
   std::vector<asio::steady_timer> timers;
   timers.reserve(static_cast<std::size_t>(count));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -30,6 +31,9 @@ void run(const comparison& rows, int rounds);
 void print_heading();
 
 void check(std::int64_t got, std::int64_t expected);
+
+/// A count on a cache line of its own, away from the stack slots that the submitter writes.
+struct alignas(64) tally : std::atomic<std::int64_t> {};
 
 class stopwatch {
  public:

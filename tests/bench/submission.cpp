@@ -1,4 +1,3 @@
-#include <atomic>
 #include <cstdio>
 #include <stdexcept>
 #include <string>
@@ -20,7 +19,7 @@ void drain(weft::executor& pool) {
 }
 
 std::int64_t execute_on(weft::executor&& pool, std::int64_t count) {
-  std::atomic<std::int64_t> ran{0};
+  tally ran;
   for (std::int64_t i = 0; i < count; ++i) pool.execute([&ran] { ++ran; });
   drain(pool);
   return ran;
