@@ -6,6 +6,7 @@
 #include <weft/coro/detail/frame_cache.hpp>
 
 #include "core/executor_core.hpp"
+#include "platform/prefetch.hpp"
 
 namespace weft::detail {
 namespace {
@@ -35,10 +36,7 @@ void* job_recycler::allocate() {
     }
     if (block* const memory = ready_.first_) {
       ready_.first_ = memory->next;
-      // The next one was last used on another core.
-      for (std::size_t i = 0; ready_.first_ != nullptr && i < block_size; i += cache_line) {
-        __builtin_prefetch(reinterpret_cast<char*>(ready_.first_) + i, 1);
-      }
+      if (ready_.first_ != nullptr) prefetch_to_write(ready_.first_, block_size);
       return memory;
     }
   }

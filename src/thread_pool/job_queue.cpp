@@ -4,6 +4,8 @@
 
 #include <weft/coro/detail/checks.hpp>
 
+#include "platform/prefetch.hpp"
+
 namespace weft {
 
 detail::queue_shape::queue_shape(queue_order kind, std::int64_t room)
@@ -23,6 +25,15 @@ queue_spec queue::priority(std::int64_t capacity) {
 }
 
 namespace detail {
+namespace {
+
+/// The second, because taking the first writes to it.
+void prefetch_second(const job_list& jobs) noexcept {
+  const job_state* const second = jobs.empty() ? nullptr : jobs.next(*jobs.front());
+  if (second != nullptr) prefetch_to_write(second, sizeof(job_state));
+}
+
+}  // namespace
 
 int job_queue::rank_of(const job_state& job) const noexcept {
   return spec_.order == queue_order::priority ? job.priority() : 0;
@@ -43,6 +54,7 @@ void job_queue::append(job_list& jobs, std::int64_t count) noexcept {
 void job_queue::remove(job_state& job) noexcept {
   if (const int rank = rank_of(job); rank == 0) {
     ordinary_.remove(job);
+    prefetch_second(ordinary_);
   } else {
     const auto equals = ranked_.find(rank);
     equals->second.remove(job);
