@@ -1,8 +1,8 @@
 #include "echo_client.hpp"
 
+#include <liburing.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -25,7 +25,8 @@ using message = std::array<std::int64_t, message_bytes / sizeof(std::int64_t)>;
 
 struct connection {
   int fd = -1;
-  std::int64_t number = 0;
+  message request{};
+  message reply{};
   double sent_at = 0;
 };
 
@@ -53,26 +54,32 @@ int listen_on_loopback(sockaddr_in& address) {
 }
 
 /// Gives the time of each round trip, in microseconds.
-std::vector<double> exchange(int poller, std::vector<connection>& all, int count) {
+std::vector<double> exchange(io_uring& ring, std::vector<connection>& all, int count) {
   const stopwatch watch;
   std::vector<double> times;
   times.reserve(static_cast<std::size_t>(count));
   int sent = 0;
   const auto send_next = [&](connection& each) {
     if (sent == count) return;
-    const message request{each.number = ++sent};
+    each.request[0] = ++sent;
     each.sent_at = watch.microseconds();
-    check(::send(each.fd, request.data(), message_bytes, MSG_NOSIGNAL), message_bytes);
+    io_uring_sqe* const send = io_uring_get_sqe(&ring);
+    io_uring_prep_send(send, each.fd, each.request.data(), message_bytes, MSG_NOSIGNAL);
+    io_uring_sqe_set_data(send, &each);
+    send->flags |= IOSQE_CQE_SKIP_SUCCESS;
+    io_uring_sqe* const receive = io_uring_get_sqe(&ring);
+    io_uring_prep_recv(receive, each.fd, each.reply.data(), message_bytes, MSG_WAITALL);
+    io_uring_sqe_set_data(receive, &each);
+    receive->ioprio |= IORING_RECVSEND_POLL_FIRST;
   };
   for (connection& each : all) send_next(each);
-  std::array<epoll_event, 256> events{};
   while (std::ssize(times) < count) {
-    const int ready = ::epoll_wait(poller, events.data(), events.size(), -1);
-    for (int i = 0; i < ready; ++i) {
-      connection& each = *static_cast<connection*>(events[i].data.ptr);
-      message reply{};
-      check(::recv(each.fd, reply.data(), message_bytes, MSG_WAITALL), message_bytes);
-      check(reply[0], each.number);
+    io_uring_submit_and_wait(&ring, 1);
+    for (io_uring_cqe* done = nullptr; io_uring_cq_ready(&ring) > 0; io_uring_cqe_seen(&ring, done)) {
+      io_uring_peek_cqe(&ring, &done);
+      connection& each = *static_cast<connection*>(io_uring_cqe_get_data(done));
+      check(done->res, message_bytes);
+      check(each.reply[0], each.request[0]);
       times.push_back(watch.microseconds() - each.sent_at);
       send_next(each);
     }
@@ -87,26 +94,31 @@ long checked_call(long result, const char* call) {
   return result;
 }
 
+void open_ring(io_uring& ring, int entries) {
+  const int error = io_uring_queue_init(static_cast<unsigned>(entries), &ring,
+                                        IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+  if (error < 0) throw std::system_error(-error, std::generic_category(), "io_uring_setup");
+}
+
 echo_figures measure_echo(const echo_server& server, int connections) {
   sockaddr_in address{};
   std::thread serving(server, listen_on_loopback(address), connections);
-  const auto poller = static_cast<int>(checked_call(::epoll_create1(0), "epoll_create1"));
+  io_uring ring{};
+  open_ring(ring, 2 * connections);
   std::vector<connection> all(static_cast<std::size_t>(connections));
   for (connection& each : all) {
     each.fd = tcp_socket();
     checked_call(::connect(each.fd, reinterpret_cast<sockaddr*>(&address), sizeof address),
                  "connect");
-    epoll_event interest{.events = EPOLLIN, .data = {.ptr = &each}};
-    checked_call(::epoll_ctl(poller, EPOLL_CTL_ADD, each.fd, &interest), "epoll_ctl");
   }
 
-  exchange(poller, all, connections);  // Once every connection has answered, all are accepted.
+  exchange(ring, all, connections);  // Once every connection has answered, all are accepted.
   const stopwatch watch;
-  const std::vector<double> times = exchange(poller, all, round_trips);
+  const std::vector<double> times = exchange(ring, all, round_trips);
   const double took = watch.nanoseconds();
 
   for (const connection& each : all) ::close(each.fd);
-  ::close(poller);
+  io_uring_queue_exit(&ring);
   serving.join();
   return {.nanoseconds_each = took / round_trips, .p99_microseconds = percentile(times, 0.99)};
 }

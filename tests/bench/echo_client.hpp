@@ -2,6 +2,8 @@
 
 #include <functional>
 
+struct io_uring;
+
 namespace bench {
 
 /// Takes over a listening socket, and echoes until `connections` have come and gone.
@@ -21,5 +23,8 @@ void echo_on_bare_ring(int listener, int connections);
 
 /// Gives `result`, or throws if it is negative.
 long checked_call(long result, const char* call);
+
+/// A ring for the calling thread alone.
+void open_ring(io_uring& ring, int entries);
 
 }  // namespace bench

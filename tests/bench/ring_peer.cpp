@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <array>
-#include <system_error>
 #include <vector>
 
 #include "echo_client.hpp"
@@ -33,9 +32,7 @@ void queue_next(io_uring& ring, ring_client& client, std::size_t size) {
 
 void echo_on_bare_ring(int listener, int connections) {
   io_uring ring{};
-  const int error = io_uring_queue_init(static_cast<unsigned>(connections), &ring,
-                                        IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
-  if (error < 0) throw std::system_error(-error, std::generic_category(), "io_uring_setup");
+  open_ring(ring, connections);
   std::vector<ring_client> clients(static_cast<std::size_t>(connections));
   for (ring_client& client : clients) {
     client.fd = static_cast<int>(checked_call(::accept(listener, nullptr, nullptr), "accept"));
