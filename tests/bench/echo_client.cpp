@@ -75,7 +75,8 @@ std::vector<double> exchange(io_uring& ring, std::vector<connection>& all, int c
   for (connection& each : all) send_next(each);
   while (std::ssize(times) < count) {
     io_uring_submit_and_wait(&ring, 1);
-    for (io_uring_cqe* done = nullptr; io_uring_cq_ready(&ring) > 0; io_uring_cqe_seen(&ring, done)) {
+    for (io_uring_cqe* done = nullptr; io_uring_cq_ready(&ring) > 0;
+         io_uring_cqe_seen(&ring, done)) {
       io_uring_peek_cqe(&ring, &done);
       connection& each = *static_cast<connection*>(io_uring_cqe_get_data(done));
       check(done->res, message_bytes);
