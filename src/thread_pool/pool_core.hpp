@@ -83,7 +83,6 @@ class pool_core final : public executor_core {
   work* idle(pool_thread& self, time_point deadline) noexcept;
   work* await_work(pool_thread& self, time_point deadline, bool spin) noexcept;
   void thread_left(pool_thread& self) noexcept;
-  void run_driver() noexcept;
   void end_pool() noexcept;
   void on_drained() noexcept override;
   void join() noexcept override;
@@ -92,7 +91,6 @@ class pool_core final : public executor_core {
   void spread_resumptions() noexcept;
   /// Adds an idle thread. A failure is logged and kept in `start_error_`.
   bool try_start_thread() noexcept;
-  bool try_start_driver() noexcept;
   void give_to_idle(work& item) noexcept;
   void set_running(pool_thread& thread, const work* item) noexcept;
   void wake_later(const futex_word* word) noexcept;
@@ -101,6 +99,11 @@ class pool_core final : public executor_core {
   [[nodiscard]] bool may_time_out() const noexcept;
   [[nodiscard]] time_point idle_deadline(pool_thread& self) const noexcept;
   [[nodiscard]] bool has_resumptions() const noexcept { return !woken_.empty() || !forks_.empty(); }
+
+  // The driver (pool_driver.cpp).
+  void run_driver() noexcept;
+  /// Needs the lock.
+  bool try_start_driver() noexcept;
 
   // The intake (pool_lookout.cpp). Functions from `open_intake` on need the lock.
   void watch_intake(const pool_thread& self) const noexcept;

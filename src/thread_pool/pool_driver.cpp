@@ -1,0 +1,65 @@
+// The thread that serves a thread_pool's timers and I/O (T4).
+
+#include <sys/prctl.h>
+
+#include <exception>
+
+#include "thread_pool/pool_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr unsigned long timer_slack_nanoseconds = 10'000;
+
+}  // namespace
+
+driver& pool_core::task_driver() {
+  // Relaxed: the driver itself exists from the start, and guards its own state.
+  if (!driver_started_.load(std::memory_order_relaxed)) {
+    const locked guard(*this);
+    if (!try_start_driver()) std::rethrow_exception(start_error_);
+  }
+  return driver_;
+}
+
+bool pool_core::try_start_driver() noexcept {
+  if (driver_started_.load(std::memory_order_relaxed)) return true;
+  try {
+    driver_thread_ = thread_handle(name(), "-events", {}, [this] { run_driver(); });
+  } catch (...) {
+    start_error_ = std::current_exception();
+    return false;
+  }
+  driver_started_.store(true, std::memory_order_relaxed);
+  return true;
+}
+
+void pool_core::run_driver() noexcept {
+  starter_.unpin_this_thread();
+  // A timer here has a second wake-up ahead of it, so it cannot also afford the default 50 us.
+  ::prctl(PR_SET_TIMERSLACK, timer_slack_nanoseconds);
+  seat own(*this, 0, &driver_);
+  for (;;) {
+    const bool last_round = is_terminated();
+    work* stranded = nullptr;
+    {
+      const locked guard(*this);
+      if (size_ == 0) {
+        ++turn_;
+        stranded = next_resumption();
+      }
+    }
+    if (stranded != nullptr) {
+      stranded->run(*stranded);
+      driver_.poll(now());
+      const locked guard(*this);
+      spread_resumptions();
+    } else if (last_round) {
+      return;
+    } else {
+      driver_.park();
+    }
+  }
+}
+
+}  // namespace weft::detail
