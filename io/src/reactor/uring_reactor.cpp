@@ -156,7 +156,7 @@ void uring_reactor::enter(timeout limit) noexcept {
 unsigned uring_reactor::reap() noexcept {
   unsigned count = 0;
   unsigned head = 0;
-  const io_uring_cqe* completion = nullptr;
+  io_uring_cqe* completion = nullptr;
   io_uring_for_each_cqe(&ring_, head, completion) {
     ++count;
     if (completion->user_data == mark_of_doorbell) {
