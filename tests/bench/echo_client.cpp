@@ -19,7 +19,6 @@
 namespace bench {
 namespace {
 
-constexpr int round_trips = 60'000;
 constexpr long message_bytes = 64;
 using message = std::array<std::int64_t, message_bytes / sizeof(std::int64_t)>;
 
@@ -101,7 +100,7 @@ void open_ring(io_uring& ring, int entries) {
   if (error < 0) throw std::system_error(-error, std::generic_category(), "io_uring_setup");
 }
 
-echo_figures measure_echo(const echo_server& server, int connections) {
+echo_figures measure_echo(const echo_server& server, int connections, int round_trips) {
   sockaddr_in address{};
   std::thread serving(server, listen_on_loopback(address), connections);
   io_uring ring{};

@@ -16,7 +16,7 @@ struct echo_figures {
 };
 
 /// Runs `server` on a thread, and keeps one 64-byte message under way on each loopback connection.
-echo_figures measure_echo(const echo_server& server, int connections);
+echo_figures measure_echo(const echo_server& server, int connections, int round_trips);
 
 /// The least that an io_uring server can do: one ring, single-shot operations, no tasks.
 void echo_on_bare_ring(int listener, int connections);

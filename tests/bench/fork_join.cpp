@@ -2,6 +2,7 @@
 #include <bit>
 #include <numeric>
 #include <span>
+#include <vector>
 
 #include <weft/weft.hpp>
 
@@ -73,15 +74,19 @@ double time_skynet(skynet_form form, std::int64_t leaves) {
   return time_checked([&] { return pool.spawn(form(0, leaves)).get(); }, leaves * (leaves - 1) / 2);
 }
 
-double time_queens() {
+weft::task<std::int64_t> solve_boards(std::size_t boards) {
+  std::vector<std::int64_t> solutions(boards);
+  std::vector<weft::task<>> searches;
+  searches.reserve(boards);
+  for (std::int64_t& each : solutions) searches.push_back(count_queens({}, 0, each));
+  co_await weft::when_all(std::span(searches));
+  co_return std::reduce(solutions.begin(), solutions.end());
+}
+
+double time_queens(int boards) {
   weft::work_stealing_pool pool({.threads = workers});
-  std::int64_t solutions = 0;
-  return time_checked(
-      [&] {
-        pool.spawn(count_queens({}, 0, solutions)).get();
-        return solutions;
-      },
-      queens_solutions);
+  return time_checked([&] { return pool.spawn(solve_boards(boards)).get(); },
+                      boards * queens_solutions);
 }
 
 constexpr std::int64_t leaves = 10'000'000;
@@ -108,11 +113,11 @@ void add_fork_join(suite& all) {
                    }},
                   {"weft, from an array", [] { return time_skynet(skynet_from_array, leaves); }},
                   {"weft, 10x the size", [] { return time_skynet(skynet, 10 * leaves); }}}});
-  all.push_back(
-      {"fork-join: 12 queens",
-       "ms",
-       {{"weft", time_queens},
-        {"oneTBB", [] { return time_checked(with_tbb::count_queens, queens_solutions); }}}});
+  all.push_back({"fork-join: 12 queens",
+                 "ms",
+                 {{"weft", [] { return time_queens(1); }},
+                  {"oneTBB", [] { return time_checked(with_tbb::count_queens, queens_solutions); }},
+                  {"weft, 10x the size", [] { return time_queens(10); }}}});
 }
 
 }  // namespace bench

@@ -41,9 +41,16 @@ echo_server weft_server(int threads) {
   };
 }
 
+constexpr int round_trips = 60'000;
+
 contender echo_cost(std::string name, const echo_server& server, int connections,
                     double echo_figures::* figure = &echo_figures::nanoseconds_each) {
-  return {std::move(name), [=] { return measure_echo(server, connections).*figure; }};
+  return {std::move(name), [=] { return measure_echo(server, connections, round_trips).*figure; }};
+}
+
+/// The cost of ten round trips, so that growth in proportion reads as 10.
+double tenfold_echo_cost(int connections) {
+  return 10 * measure_echo(weft_server(1), connections, 10 * round_trips).nanoseconds_each;
 }
 
 constexpr std::int64_t block_bytes = std::int64_t{64} * 1024;
@@ -102,7 +109,8 @@ void add_io(suite& all) {
                    {echo_cost("weft", weft_server(1), connections),
                     echo_cost("Asio", with_asio::echo, connections),
                     echo_cost("bare io_uring", echo_on_bare_ring, connections),
-                    echo_cost("weft, 2 workers", weft_server(workers), connections)}});
+                    echo_cost("weft, 2 workers", weft_server(workers), connections),
+                    {"weft, 10x the size", [=] { return tenfold_echo_cost(connections); }}}});
   }
   const auto p99 = &echo_figures::p99_microseconds;
   all.push_back(

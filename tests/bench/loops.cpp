@@ -31,6 +31,16 @@ double time_fill(const std::function<void(std::int32_t*)>& fill) {
   return took;
 }
 
+struct tenfold_even_load : even_load {
+  static constexpr std::int64_t count = 10 * even_load::count;
+};
+
+/// Repeats the load, so that the dear steps stay a hundredth of all.
+struct tenfold_skewed_load {
+  static constexpr std::int64_t count = 10 * skewed_load::count;
+  static std::int64_t step(std::int64_t i) { return skewed_load::step(i % skewed_load::count); }
+};
+
 template <class Load>
 double time_parallel_for() {
   weft::work_stealing_pool pool({.threads = workers});
@@ -40,43 +50,39 @@ double time_parallel_for() {
   });
 }
 
-/// Runs the load `repeats` times over, as one loop.
 template <class Load>
-double time_parallel_reduce(std::int64_t repeats) {
+double time_parallel_reduce() {
   weft::work_stealing_pool pool({.threads = workers});
-  const auto sum = [&](auto step) {
-    return pool
-        .spawn(
-            weft::parallel_reduce(0, repeats * Load::count, std::int64_t{0}, step, std::plus<>()))
-        .get();
-  };
+  const auto step = [](std::int64_t i) { return Load::step(i); };
   return time_checked(
       [&] {
-        return repeats == 1 ? sum([](std::int64_t i) { return Load::step(i); })
-                            : sum([](std::int64_t i) { return Load::step(i % Load::count); });
+        return pool
+            .spawn(weft::parallel_reduce(0, Load::count, std::int64_t{0}, step, std::plus<>()))
+            .get();
       },
-      repeats * expected_sum<Load>());
+      expected_sum<Load>());
 }
 
-template <class Load>
+template <class Load, class Tenfold>
 void add_load(suite& all, const std::string& shape) {
   all.push_back({"parallel_for, " + shape,
                  "ms",
                  {{"weft", time_parallel_for<Load>},
-                  {"oneTBB", [] { return time_fill<Load>(with_tbb::fill<Load>); }}}});
+                  {"oneTBB", [] { return time_fill<Load>(with_tbb::fill<Load>); }},
+                  {"weft, 10x the size", time_parallel_for<Tenfold>}}});
   all.push_back(
       {"parallel_reduce, " + shape,
        "ms",
-       {{"weft", [] { return time_parallel_reduce<Load>(1); }},
+       {{"weft", time_parallel_reduce<Load>},
         {"oneTBB", [] { return time_checked(with_tbb::sum<Load>, expected_sum<Load>()); }},
-        {"weft, 10x the size", [] { return time_parallel_reduce<Load>(10); }}}});
+        {"weft, 10x the size", time_parallel_reduce<Tenfold>}}});
 }
 
 }  // namespace
 
 void add_loops(suite& all) {
-  add_load<even_load>(all, "even");
-  add_load<skewed_load>(all, "skewed");
+  add_load<even_load, tenfold_even_load>(all, "even");
+  add_load<skewed_load, tenfold_skewed_load>(all, "skewed");
 }
 
 }  // namespace bench
