@@ -32,7 +32,7 @@ work* loop_core::pick() {
   forks_next_ = !forks_next_;
   work* const item = forks_next_ ? nullptr : ready_.pop();
   if (item != nullptr) return item;
-  return forks_.empty() ? ready_.pop() : forks_.pop_front();
+  return forks_.empty() ? ready_.pop() : forks_.pop(tree_);
 }
 
 bool loop_core::run_one() {
@@ -44,6 +44,7 @@ bool loop_core::run_one() {
   if (item == nullptr) return false;
   running_.store(job_of(*item), std::memory_order_relaxed);
   item->run(*item);
+  tree_.reset();
   running_.store(nullptr, std::memory_order_relaxed);
   return true;
 }

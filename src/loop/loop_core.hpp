@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/executor_core.hpp"
+#include "core/fork_queue.hpp"
 #include "core/ready_queue.hpp"
 
 namespace weft::detail {
@@ -11,7 +12,7 @@ namespace weft::detail {
 class loop_core : public executor_core {
  public:
   void post(work& item) noexcept final;
-  void post_fork(work& child) noexcept final { forks_.push_front(child); }
+  void post_fork(work& child) noexcept final { forks_.push(child, tree_); }
   bool checkpoint() noexcept final;
   [[nodiscard]] int concurrency() const noexcept final { return 1; }
   driver& task_driver() final { return driver_; }
@@ -24,21 +25,23 @@ class loop_core : public executor_core {
   [[nodiscard]] seat sit() noexcept { return {*this, 1, &driver_}; }
   /// Runs one ready item. False if there is none, even after a look at timers and I/O.
   bool run_one();
-  /// Forks and the others take turns, so neither starves (rule 7).
+  /// Forks and the others take turns, so neither starves (rule 7). Sets `tree_` for a fork.
   virtual work* pick();
   [[nodiscard]] virtual bool has_ready() const noexcept;
 
   void take_unstarted(work_list& jobs) noexcept override { ready_.take_new_jobs(jobs); }
 
   driver driver_;
+  ready_queue ready_;
+  fork_queue forks_;
+  /// That of the running item.
+  fork_queue::tree_ref tree_;
 
  private:
   void for_each_driver(const std::function<void(driver&)>& visit) final { visit(driver_); }
   void fill_stats(executor_stats& stats) final;
   void on_drained() noexcept final;
 
-  ready_queue ready_;
-  work_list forks_;
   bool forks_next_ = true;
   std::atomic<const job_state*> running_{nullptr};  // Relaxed: only for stats().
 };

@@ -3,13 +3,10 @@
 #include <atomic>
 #include <chrono>
 #include <memory>
-#include <new>
 #include <optional>
-#include <random>
 #include <stdexcept>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include <weft/coro/detail/checks.hpp>
 #include <weft/test_executor.hpp>
@@ -17,6 +14,7 @@
 #include "core/registry.hpp"
 #include "diagnostics/task_snapshot.hpp"
 #include "loop/loop_core.hpp"
+#include "loop/shuffler.hpp"
 
 namespace weft {
 namespace detail {
@@ -35,7 +33,7 @@ class test_core final : public loop_core {
   explicit test_core(test_executor_options options)
       : loop_core({.name = std::move(options.name), .on_error = std::move(options.on_error)},
                   false) {
-    if (options.seed.has_value()) shuffle_.emplace(*options.seed);
+    if (options.seed.has_value()) shuffler_.emplace(*options.seed);
     registry::add(*this, true);
   }
 
@@ -130,44 +128,21 @@ class test_core final : public loop_core {
     return has_ready();
   }
 
-  /// Without memory, fewer items are shuffled. The destructor runs them, so nothing may be thrown.
-  bool make_room() noexcept {
-    try {
-      if (shuffled_.size() == shuffled_.capacity()) shuffled_.reserve((2 * shuffled_.size()) + 1);
-      return true;
-    } catch (const std::bad_alloc&) {
-      return false;
-    }
-  }
-
   work* pick() override {
-    if (!shuffle_.has_value()) return loop_core::pick();
-    const holding lock(shuffled_lock_);
-    while (make_room()) {
-      work* const item = loop_core::pick();
-      if (item == nullptr) break;
-      shuffled_.push_back(item);
-    }
-    if (shuffled_.empty()) return shuffled_.capacity() == 0 ? loop_core::pick() : nullptr;
-    // No distribution: those differ between standard libraries, and a seed should not.
-    std::swap(shuffled_[(*shuffle_)() % shuffled_.size()], shuffled_.back());
-    work* const item = shuffled_.back();
-    shuffled_.pop_back();
-    return item;
+    work* const drawn = shuffler_.has_value() ? shuffler_->pick(ready_, forks_, tree_) : nullptr;
+    return drawn != nullptr ? drawn : loop_core::pick();  // A shuffler may lack the memory.
   }
 
   [[nodiscard]] bool has_ready() const noexcept override {
-    const holding lock(shuffled_lock_);
-    return loop_core::has_ready() || !shuffled_.empty();
+    return loop_core::has_ready() || (shuffler_.has_value() && !shuffler_->empty());
   }
 
   void take_unstarted(work_list& jobs) noexcept override {
-    const holding lock(shuffled_lock_);
-    std::erase_if(shuffled_, [&](work* item) {
-      if (is_new_job(*item)) jobs.push_back(*item);
-      return is_new_job(*item);
-    });
-    loop_core::take_unstarted(jobs);
+    if (shuffler_.has_value()) {
+      shuffler_->take_new_jobs(ready_, jobs);
+    } else {
+      loop_core::take_unstarted(jobs);
+    }
   }
 
   void join() noexcept override {
@@ -187,9 +162,7 @@ class test_core final : public loop_core {
   std::atomic<time_point> now_{steady_clock::now()};
   std::atomic<bool> in_use_{false};  // Relaxed: it reports misuse, and guards nothing.
   std::array<std::atomic<int>, 3> waits_{};
-  std::optional<std::mt19937_64> shuffle_;
-  mutable light_lock shuffled_lock_;  // shutdown_now() may come from another thread.
-  std::vector<work*> shuffled_;
+  std::optional<shuffler> shuffler_;
 };
 
 test_core& as_test(executor_core& core) { return static_cast<test_core&>(core); }

@@ -71,7 +71,7 @@ int pool_core::prestart(int at_most) {
   while (started < at_most && size_ < limits_.core_threads && !(is_shutdown() && queue_.empty())) {
     if (!try_start_thread()) std::rethrow_exception(start_error_);
     ++started;
-    if (work* const item = next_work()) give_to_idle(*item);
+    if (work* const item = next_work(idle_.front()->tree)) give_to_idle(*item);
   }
   return started;
 }

@@ -24,6 +24,7 @@
 #include <memory>
 
 #include "core/executor_core.hpp"
+#include "core/fork_queue.hpp"
 #include "thread_pool/job_intake.hpp"
 #include "thread_pool/job_queue.hpp"
 #include "thread_pool/pool_limits.hpp"
@@ -86,8 +87,9 @@ class pool_core final : public executor_core {
   void end_pool() noexcept;
   void on_drained() noexcept override;
   void join() noexcept override;
-  work* next_work() noexcept;
-  work* next_resumption() noexcept;
+  /// For a fork, these two set `tree`, which is that of the thread that will run it.
+  work* next_work(fork_queue::tree_ref& tree) noexcept;
+  work* next_resumption(fork_queue::tree_ref& tree) noexcept;
   void spread_resumptions() noexcept;
   /// Adds an idle thread. A failure is logged and kept in `start_error_`.
   bool try_start_thread() noexcept;
@@ -133,7 +135,7 @@ class pool_core final : public executor_core {
   job_list blocked_;
   job_queue queue_;
   work_list woken_;
-  work_list forks_;  // Newest first.
+  fork_queue forks_;
 
   pool_limits limits_;
   intrusive_list<pool_thread> threads_;  // Those that are leaving too.
@@ -150,6 +152,7 @@ class pool_core final : public executor_core {
 
   driver driver_;
   thread_handle driver_thread_;
+  fork_queue::tree_ref driver_tree_;
   std::atomic<bool> driver_started_{false};
 };
 

@@ -46,13 +46,14 @@ void pool_core::run_driver() noexcept {
       const locked guard(*this);
       if (size_ == 0) {
         ++turn_;
-        stranded = next_resumption();
+        stranded = next_resumption(driver_tree_);
       }
     }
     if (stranded != nullptr) {
       stranded->run(*stranded);
       driver_.poll(now());
       const locked guard(*this);
+      driver_tree_.reset();
       spread_resumptions();
     } else if (last_round) {
       return;

@@ -7,6 +7,7 @@
 #include <weft/coro/detail/futex.hpp>
 #include <weft/detail/job_state.hpp>
 
+#include "core/fork_queue.hpp"
 #include "platform/thread.hpp"
 
 namespace weft::detail {
@@ -40,6 +41,8 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   /// What it is running, for `stats()`.
   const job_state* job = nullptr;
   bool runs_plain_job = false;
+  /// Where its forks go. Null while it is idle.
+  fork_queue::tree_ref tree;
   /// Since when it has been idle and free to time out. A `poke` does not restart that clock.
   std::optional<time_point> surplus_since;
   /// Relaxed: its own thread sets it, or another does before `give`, which publishes it.

@@ -54,8 +54,9 @@ void pool_core::requeue(work& item) noexcept {
 }
 
 void pool_core::post_fork(work& child) noexcept {
+  auto* const thread = static_cast<pool_thread*>(current_seat->worker);
   const locked guard(*this);
-  forks_.push_front(child);
+  forks_.push(child, thread != nullptr ? thread->tree : driver_tree_);
 }
 
 bool pool_core::checkpoint() noexcept {
@@ -74,15 +75,15 @@ void pool_core::retire(job_state& job) noexcept {
   static_cast<pool_thread*>(own->worker)->ended = &job;  // T3.
 }
 
-work* pool_core::next_resumption() noexcept {
+work* pool_core::next_resumption(fork_queue::tree_ref& tree) noexcept {
   const bool fork_next = woken_.empty() || (!forks_.empty() && (turn_ & 2U) != 0);
-  return (fork_next ? forks_ : woken_).pop_front();
+  return fork_next ? forks_.pop(tree) : woken_.pop_front();
 }
 
-work* pool_core::next_work() noexcept {
+work* pool_core::next_work(fork_queue::tree_ref& tree) noexcept {
   if (!has_resumptions()) return next_job();
   work* const job = (++turn_ & 1U) == 0 ? next_job() : nullptr;
-  return job != nullptr ? job : next_resumption();
+  return job != nullptr ? job : next_resumption(tree);
 }
 
 void pool_core::spread_resumptions() noexcept {
@@ -97,7 +98,7 @@ void pool_core::spread_resumptions() noexcept {
         return;
       }
     }
-    give_to_idle(*next_resumption());
+    give_to_idle(*next_resumption(idle_.front()->tree));
   }
 }
 
@@ -182,7 +183,8 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
   {
     const locked guard(*this, intake_use::leave_open);
     if (ended != nullptr) own_shard().count_completed(*ended);
-    if (size_ <= limits_.max_threads) item = next_work();
+    self.tree.reset();
+    if (size_ <= limits_.max_threads) item = next_work(self.tree);
     set_running(self, item);
     if (item == nullptr) {
       leaves = must_leave();

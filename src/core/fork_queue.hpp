@@ -1,0 +1,45 @@
+#pragma once
+
+// The forks of an executor that has no deques.
+//
+// A *tree* is what descends from one new job or woken task. Within it the newest fork goes first,
+// which keeps memory in proportion to its depth. Trees take turns: on one stack for all, a long
+// computation would bury the forks of the others until it ends (rule 7).
+
+#include <memory>
+
+#include <weft/coro/detail/intrusive_list.hpp>
+#include <weft/coro/detail/work.hpp>
+
+namespace weft::detail {
+
+/// For one thread at a time. A `tree_ref` may be dropped anywhere.
+class fork_queue {
+  struct tree;
+
+ public:
+  /// The tree of the item that a thread runs. Null until a job or a woken task first forks.
+  using tree_ref = std::shared_ptr<tree>;
+
+  [[nodiscard]] bool empty() const noexcept { return trees_.empty(); }
+
+  /// Adds `fork` to `current`, which begins here if it is null.
+  void push(work& fork, tree_ref& current) noexcept;
+  /// Gives the next fork and sets `current` to its tree, or gives null.
+  work* pop(tree_ref& current) noexcept;
+
+ private:
+  struct tree : list_hook<tree> {
+    work_list forks;
+    /// Keeps it alive while it is in `trees_`.
+    tree_ref self;
+  };
+
+  tree_ref begin_tree() noexcept;
+
+  intrusive_list<tree> trees_;  // Those that have forks.
+  /// Shared by the trees that begin without memory. They lose only their turns.
+  tree overflow_{};
+};
+
+}  // namespace weft::detail

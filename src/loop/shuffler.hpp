@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include <weft/coro/detail/light_lock.hpp>
+
+#include "core/fork_queue.hpp"
+#include "core/ready_queue.hpp"
+
+namespace weft::detail {
+
+/// Draws a loop's next item by lot. `pick` is for the loop's thread, the rest for any.
+class shuffler {
+ public:
+  explicit shuffler(std::uint64_t seed) : random_(seed) {}
+
+  /// Takes in what is ready, and gives one item and its `tree`, or null.
+  work* pick(ready_queue& ready, fork_queue& forks, fork_queue::tree_ref& tree) noexcept;
+  [[nodiscard]] bool empty() const noexcept;
+  /// Moves the jobs that have not started to `jobs`, from the draw and then from `ready`.
+  void take_new_jobs(ready_queue& ready, work_list& jobs) noexcept;
+
+ private:
+  struct lot {
+    work* item;
+    fork_queue::tree_ref tree;  // Null unless it is a fork.
+  };
+
+  bool make_room() noexcept;
+
+  std::mt19937_64 random_;
+  mutable light_lock lock_;
+  std::vector<lot> lots_;
+  std::size_t forks_in_lots_ = 0;
+};
+
+}  // namespace weft::detail
