@@ -4,7 +4,6 @@
 #include <chrono>
 #include <utility>
 
-#include <weft/coro/detail/fork_join.hpp>
 #include <weft/coro/detail/futex.hpp>
 
 #include "work_stealing/stealing_core.hpp"
@@ -26,9 +25,9 @@ bool worker::has_work() const noexcept {
 
 work* worker::steal_from(worker& victim) noexcept {
   if (work* const item = victim.ready_.pop_and_share(ready_, most_ready_stolen)) return item;
-  if (work* const tree = victim.shelf_.pop()) return tree;
-  frame* const child = victim.lane_.deque.steal();
-  return child != nullptr ? &claim_fork(*child) : nullptr;
+  if (work* const item = next_shelved(victim)) return item;
+  frame* const entry = victim.lane_.deque.steal();
+  return entry != nullptr ? &take_up(*entry) : nullptr;
 }
 
 work* worker::steal() noexcept {

@@ -2,14 +2,12 @@
 
 #include "work_stealing/worker.hpp"
 
-#include <array>
 #include <chrono>
-#include <memory>
-#include <new>
 #include <utility>
 
 #include <weft/coro/detail/fork_join.hpp>
 
+#include "work_stealing/shelved_tree.hpp"
 #include "work_stealing/stealing_core.hpp"
 
 namespace weft::detail {
@@ -21,14 +19,6 @@ constexpr int fuel_per_item = 16;
 constexpr unsigned shared_queue_turn = 8;
 
 }  // namespace
-
-struct worker::shelved_tree : work {
-  /// A larger deque stays where it is: moving it would cost more than a slice.
-  static constexpr std::size_t capacity = 128;
-
-  std::array<frame*, capacity> forks;  // Newest first.
-  std::int64_t count = 0;
-};
 
 worker::worker(stealing_core& pool, int index, bool alone)
     : driver_(pool.log(), alone),
@@ -102,11 +92,15 @@ work* worker::next_local() noexcept {
                       lane_.stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt)) {
     checkpoint();
   }
-  if (turn_over_) end_turn();
-  work* const item = fresh_first_ ? next_fresh() : next_fork();
-  if (item != nullptr) return item;
-  // One side has run dry, so the other may finish the tree that it takes up next.
-  return std::exchange(fresh_first_, false) ? next_fork() : next_fresh();
+  if (turn_over_) {
+    end_turn();
+    // Without memory the tree stays in the deque, and fresh work must go on top of it.
+    if (work* const item = lane_.deque.size_hint() > 0 ? next_fresh() : nullptr) return item;
+  }
+  // Nothing else begins while the deque has forks: it could bury them for as long as it runs.
+  if (frame* const entry = lane_.deque.pop()) return &take_up(*entry);
+  if (work* const item = fresh_first_ ? next_fresh() : next_shelved(*this)) return item;
+  return fresh_first_ ? next_shelved(*this) : next_fresh();
 }
 
 work* worker::next_fresh() noexcept {
@@ -117,39 +111,25 @@ work* worker::next_fresh() noexcept {
   return item;
 }
 
-work* worker::next_fork() noexcept {
-  frame* const child = lane_.deque.pop();
-  return child != nullptr ? &claim_fork(*child) : shelf_.pop();
+work* worker::next_shelved(worker& owner) noexcept {
+  work* const tree = owner.shelf_.pop();
+  return tree != nullptr ? &take_up(*static_cast<frame*>(tree)) : nullptr;
+}
+
+work& worker::take_up(frame& entry) noexcept {
+  if (!shelved_tree::is_one(entry)) return claim_fork(entry);
+  unannounced_ = true;
+  return claim_fork(shelved_tree::unpack(static_cast<shelved_tree*>(&entry), lane_.deque));
 }
 
 void worker::end_turn() noexcept {
   turn_over_ = false;
   this_thread.fuel = slicer_.fuel();
   fresh_first_ = !std::exchange(took_fresh_, false);
-  shelve();
-}
-
-void worker::shelve() noexcept {
-  const std::int64_t size = lane_.deque.size_hint();
-  if (size <= 0 || std::cmp_greater(size, shelved_tree::capacity)) return;
-  // Without memory the tree stays too. It then only loses its place in line.
-  auto* const tree = new (std::nothrow) shelved_tree;
-  if (tree == nullptr) return;
-  while (frame* const child = lane_.deque.pop()) {
-    tree->forks[static_cast<std::size_t>(tree->count++)] = child;
+  if (shelved_tree* const tree = shelved_tree::pack(lane_.deque)) {
+    shelf_.push(*tree);
+    unannounced_ = true;
   }
-  tree->run = [](work& item) noexcept {
-    const std::unique_ptr<shelved_tree> self(static_cast<shelved_tree*>(&item));
-    static_cast<worker*>(current_seat->worker)->unshelve(*self);
-  };
-  shelf_.push(*tree);
-  unannounced_ = true;
-}
-
-void worker::unshelve(const shelved_tree& tree) noexcept {
-  lane_.deque.reserve(tree.count);  // The deque is empty and large enough, so this cannot throw.
-  lane_.deque.push(tree.count, [next = tree.forks.begin()]() mutable { return *next++; });
-  unannounced_ = true;
 }
 
 }  // namespace weft::detail

@@ -2,7 +2,7 @@
 
 // One thread of a work-stealing pool. Its work is in three places, all open to thieves (rule 7):
 //
-//   - the deque: forks of the tree that it is working on, newest first;
+//   - the deque: forks of the one tree that it is working on, newest first;
 //   - the ready queue: *fresh* work, that is new jobs and woken tasks, oldest first;
 //   - the shelf: the deques of trees whose turn has ended, oldest first.
 //
@@ -57,14 +57,12 @@ class worker {
   thread_handle thread;
 
  private:
-  struct shelved_tree;
-
   work* next_local() noexcept;
   work* next_fresh() noexcept;
-  work* next_fork() noexcept;
+  work* next_shelved(worker& owner) noexcept;
+  /// Readies an entry of a deque or a shelf. For a shelved tree, our deque must be empty.
+  work& take_up(frame& entry) noexcept;
   void end_turn() noexcept;
-  void shelve() noexcept;
-  void unshelve(const shelved_tree& tree) noexcept;
 
   work* search() noexcept;
   work* steal() noexcept;
