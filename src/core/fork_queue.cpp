@@ -27,6 +27,23 @@ work* fork_queue::pop(tree_ref& current) noexcept {
   return fork;
 }
 
+void fork_queue::remember(const work& task, const tree_ref& current) noexcept {
+  if (current == nullptr) return;
+  try {
+    absent_.push_back({.task = &task, .from = current});
+  } catch (const std::bad_alloc&) {
+    return;  // It comes back as a woken task does.
+  }
+}
+
+work* fork_queue::recall(work* item, tree_ref& current) noexcept {
+  if (!absent_.empty() && absent_.front().task == item) {
+    current = std::move(absent_.front().from);
+    absent_.pop_front();
+  }
+  return item;
+}
+
 fork_queue::tree_ref fork_queue::begin_tree() noexcept {
   try {
     return std::make_shared<tree>();

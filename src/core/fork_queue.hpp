@@ -6,6 +6,7 @@
 // which keeps memory in proportion to its depth. Trees take turns: on one stack for all, a long
 // computation would bury the forks of the others until it ends (rule 7).
 
+#include <list>
 #include <memory>
 
 #include <weft/coro/detail/intrusive_list.hpp>
@@ -28,6 +29,12 @@ class fork_queue {
   /// Gives the next fork and sets `current` to its tree, or gives null.
   work* pop(tree_ref& current) noexcept;
 
+  /// For a task that steps aside into the executor's FIFO. It stays in its tree, or recursion that
+  /// yields at each level would unfold breadth-first.
+  void remember(const work& task, const tree_ref& current) noexcept;
+  /// For whatever leaves that FIFO, or null. Gives `item`, and sets `current` if it was remembered.
+  work* recall(work* item, tree_ref& current) noexcept;
+
  private:
   struct tree : list_hook<tree> {
     work_list forks;
@@ -35,9 +42,15 @@ class fork_queue {
     tree_ref self;
   };
 
+  struct absent_task {
+    const work* task;
+    tree_ref from;
+  };
+
   tree_ref begin_tree() noexcept;
 
-  intrusive_list<tree> trees_;  // Those that have forks.
+  intrusive_list<tree> trees_;     // Those that have forks.
+  std::list<absent_task> absent_;  // In the order of the FIFO.
   /// Shared by the trees that begin without memory. They lose only their turns.
   tree overflow_{};
 };

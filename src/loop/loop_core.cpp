@@ -19,6 +19,11 @@ void loop_core::post(work& item) noexcept {
   if (!driver_.is_current_thread()) driver_.unpark();
 }
 
+void loop_core::requeue(work& item) noexcept {
+  forks_.remember(item, tree_);
+  ready_.push(item);
+}
+
 bool loop_core::checkpoint() noexcept {
   driver_.poll(now());
   const bool others_wait = has_ready();
@@ -30,9 +35,9 @@ bool loop_core::has_ready() const noexcept { return !ready_.empty() || !forks_.e
 
 work* loop_core::pick() {
   forks_next_ = !forks_next_;
-  work* const item = forks_next_ ? nullptr : ready_.pop();
+  work* const item = forks_next_ ? nullptr : forks_.recall(ready_.pop(), tree_);
   if (item != nullptr) return item;
-  return forks_.empty() ? ready_.pop() : forks_.pop(tree_);
+  return forks_.empty() ? forks_.recall(ready_.pop(), tree_) : forks_.pop(tree_);
 }
 
 bool loop_core::run_one() {

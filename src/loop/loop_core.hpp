@@ -12,6 +12,7 @@ namespace weft::detail {
 class loop_core : public executor_core {
  public:
   void post(work& item) noexcept final;
+  void requeue(work& item) noexcept final;
   void post_fork(work& child) noexcept final { forks_.push(child, tree_); }
   bool checkpoint() noexcept final;
   [[nodiscard]] int concurrency() const noexcept final { return 1; }
@@ -25,7 +26,7 @@ class loop_core : public executor_core {
   [[nodiscard]] seat sit() noexcept { return {*this, 1, &driver_}; }
   /// Runs one ready item. False if there is none, even after a look at timers and I/O.
   bool run_one();
-  /// Forks and the others take turns, so neither starves (rule 7). Sets `tree_` for a fork.
+  /// Forks and the others take turns, so neither starves (rule 7). Sets `tree_`.
   virtual work* pick();
   [[nodiscard]] virtual bool has_ready() const noexcept;
 

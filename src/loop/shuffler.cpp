@@ -14,22 +14,22 @@ constexpr std::size_t most_forks_in_draw = 256;
 work* shuffler::pick(ready_queue& ready, fork_queue& forks, fork_queue::tree_ref& tree) noexcept {
   const holding lock(lock_);
   while (make_room()) {
-    lot next{.item = ready.pop(), .tree = nullptr};
-    if (next.item == nullptr && forks_in_lots_ < most_forks_in_draw) {
-      next.item = forks.pop(next.tree);
-    }
+    lot next;
+    next.item = forks.recall(ready.pop(), next.tree);
+    next.is_fork = next.item == nullptr;
+    if (next.is_fork && forks_in_lots_ < most_forks_in_draw) next.item = forks.pop(next.tree);
     if (next.item == nullptr) break;
-    if (next.tree != nullptr) ++forks_in_lots_;
+    if (next.is_fork) ++forks_in_lots_;
     lots_.push_back(std::move(next));
   }
   if (lots_.empty()) return nullptr;
   // No distribution: those differ between standard libraries, and a seed should not.
   std::swap(lots_[random_() % lots_.size()], lots_.back());
-  work* const item = lots_.back().item;
-  tree = std::move(lots_.back().tree);
+  lot drawn = std::move(lots_.back());
   lots_.pop_back();
-  if (tree != nullptr) --forks_in_lots_;
-  return item;
+  if (drawn.is_fork) --forks_in_lots_;
+  tree = std::move(drawn.tree);
+  return drawn.item;
 }
 
 bool shuffler::empty() const noexcept {

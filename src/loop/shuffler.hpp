@@ -25,8 +25,9 @@ class shuffler {
 
  private:
   struct lot {
-    work* item;
-    fork_queue::tree_ref tree;  // Null unless it is a fork.
+    work* item = nullptr;
+    fork_queue::tree_ref tree;
+    bool is_fork = false;
   };
 
   bool make_room() noexcept;

@@ -87,9 +87,10 @@ class pool_core final : public executor_core {
   void end_pool() noexcept;
   void on_drained() noexcept override;
   void join() noexcept override;
-  /// For a fork, these two set `tree`, which is that of the thread that will run it.
+  /// These two set `tree`, which is that of the thread that will run the item.
   work* next_work(fork_queue::tree_ref& tree) noexcept;
   work* next_resumption(fork_queue::tree_ref& tree) noexcept;
+  [[nodiscard]] fork_queue::tree_ref& own_tree() noexcept;
   void spread_resumptions() noexcept;
   /// Adds an idle thread. A failure is logged and kept in `start_error_`.
   bool try_start_thread() noexcept;

@@ -50,13 +50,18 @@ void pool_core::post(work& item) noexcept {
 
 void pool_core::requeue(work& item) noexcept {
   const locked guard(*this);
+  forks_.remember(item, own_tree());
   woken_.push_back(item);
 }
 
 void pool_core::post_fork(work& child) noexcept {
-  auto* const thread = static_cast<pool_thread*>(current_seat->worker);
   const locked guard(*this);
-  forks_.push(child, thread != nullptr ? thread->tree : driver_tree_);
+  forks_.push(child, own_tree());
+}
+
+fork_queue::tree_ref& pool_core::own_tree() noexcept {
+  auto* const thread = static_cast<pool_thread*>(current_seat->worker);
+  return thread != nullptr ? thread->tree : driver_tree_;
 }
 
 bool pool_core::checkpoint() noexcept {
@@ -77,7 +82,7 @@ void pool_core::retire(job_state& job) noexcept {
 
 work* pool_core::next_resumption(fork_queue::tree_ref& tree) noexcept {
   const bool fork_next = woken_.empty() || (!forks_.empty() && (turn_ & 2U) != 0);
-  return fork_next ? forks_.pop(tree) : woken_.pop_front();
+  return fork_next ? forks_.pop(tree) : forks_.recall(woken_.pop_front(), tree);
 }
 
 work* pool_core::next_work(fork_queue::tree_ref& tree) noexcept {

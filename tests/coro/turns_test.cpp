@@ -1,7 +1,9 @@
 // Rule 7 between trees of forks. The tree in the way never ends by itself, so a fork that is buried
 // below it shows as a hang.
 
+#include <algorithm>
 #include <cstdint>
+#include <ostream>
 #include <utility>
 #include <vector>
 
@@ -10,40 +12,43 @@
 namespace weft::testing::turns_tests {
 namespace {
 
-task<> endless() { return awaiting(fib(60)); }
-
-/// One fork of `width` children.
-task<> wide(std::size_t width, int size) {
-  std::vector<task<std::int64_t>> children(width);
+task<> fork_widely(int size) {
+  std::vector<task<std::int64_t>> children(500);
   for (auto& each : children) each = fib(size);
   co_await when_all(children);
 }
 
+task<> deep() { return awaiting(fib(18)); }
+task<> wide() { return fork_widely(7); }
+task<> endless() { return awaiting(fib(60)); }
+task<> endless_and_wide() { return fork_widely(60); }
+
 /// Each round suspends in its first child while the second has yet to start.
-task<> leaving_forks_behind(int rounds) {
-  for (int i = 0; i < rounds; ++i) co_await when_all(yield(), fib(8));
+task<> suspending() {
+  for (int round = 0; round < 20; ++round) co_await when_all(yield(), fib(8));
 }
 
-task<> expect_to_win(test_body finite, test_body rival) {
-  const auto [first, behind] = co_await when_any(finite(), rival());
-  EXPECT_TRUE(first.has_value());
-  EXPECT_FALSE(behind.has_value());
-  const auto [ahead, second] = co_await when_any(rival(), finite());
-  EXPECT_FALSE(ahead.has_value());
-  EXPECT_TRUE(second.has_value());
-}
+struct shapes {
+  friend std::ostream& operator<<(std::ostream& out, const shapes& self) {
+    return out << self.name;
+  }
 
-using rivals = std::pair<test_body, test_body>;
+  const char* name;
+  task<> (*finite)();
+  task<> (*rival)();
+};
 
-const rivals deep_and_deep{[] { return awaiting(fib(18)); }, endless};
-const rivals wide_and_deep{[] { return wide(1000, 8); }, endless};
-const rivals deep_and_wide{[] { return awaiting(fib(18)); }, [] { return wide(1000, 60); }};
-const rivals wide_and_wide{[] { return wide(1000, 8); }, [] { return wide(1000, 60); }};
-const rivals suspending_and_deep{[] { return leaving_forks_behind(20); }, endless};
-
-class Turns : public ::testing::TestWithParam<std::pair<const char*, const rivals*>> {
+class Turns : public ::testing::TestWithParam<shapes> {
  protected:
-  static task<> race() { return expect_to_win(GetParam().second->first, GetParam().second->second); }
+  static task<> race() {
+    const shapes trees = GetParam();
+    const auto [first, behind] = co_await when_any(trees.finite(), trees.rival());
+    EXPECT_TRUE(first.has_value());
+    EXPECT_FALSE(behind.has_value());
+    const auto [ahead, second] = co_await when_any(trees.rival(), trees.finite());
+    EXPECT_FALSE(ahead.has_value());
+    EXPECT_TRUE(second.has_value());
+  }
 };
 
 TEST_P(Turns, AFiniteTreeEndsBesideAnEndlessOne) { on_every_executor(race); }
@@ -54,11 +59,10 @@ TEST_P(Turns, AFiniteTreeEndsBesideAnEndlessOneWhenShuffled) {
 
 /// A busy pool starts both in one time slice, and the second finds the first one's forks waiting.
 TEST_P(Turns, AJobIsNotBuriedByTheNextOne) {
-  const auto [finite, rival] = *GetParam().second;
   const auto check = [&](executor& pool) {
     const auto both = [&]() -> task<> {
-      future<> first = pool.spawn(finite());
-      future<> second = pool.spawn(rival());
+      future<> first = pool.spawn(GetParam().finite());
+      future<> second = pool.spawn(GetParam().rival());
       co_await first;
       second.cancel();
       EXPECT_EQ(co_await outcome_of(std::move(second)), "cancelled");
@@ -74,12 +78,36 @@ TEST_P(Turns, AJobIsNotBuriedByTheNextOne) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Shapes, Turns,
-                         ::testing::Values(std::pair{"DeepAndDeep", &deep_and_deep},
-                                           std::pair{"WideAndDeep", &wide_and_deep},
-                                           std::pair{"DeepAndWide", &deep_and_wide},
-                                           std::pair{"WideAndWide", &wide_and_wide},
-                                           std::pair{"SuspendingAndDeep", &suspending_and_deep}),
-                         [](const auto& shape) { return shape.param.first; });
+                         ::testing::Values(shapes{"DeepAndDeep", deep, endless},
+                                           shapes{"WideAndDeep", wide, endless},
+                                           shapes{"DeepAndWide", deep, endless_and_wide},
+                                           shapes{"WideAndWide", wide, endless_and_wide},
+                                           shapes{"SuspendingAndDeep", suspending, endless}),
+                         ::testing::PrintToStringParamName());
+
+/// Counts the frames that are alive, on one thread.
+struct census {
+  task<> descend(int levels, bool yielding) {
+    most = std::max(most, ++alive);
+    if (yielding) co_await yield();
+    if (levels > 1) co_await when_all(descend(levels - 1, yielding), descend(levels - 1, yielding));
+    --alive;
+  }
+
+  int alive = 0;
+  int most = 0;
+};
+
+TEST(TreeWithoutDeques, UnfoldsDepthFirstEvenIfEveryTaskYields) {
+  constexpr int levels = 14;
+  for (const bool yielding : {false, true}) {
+    census frames;
+    sync_wait(frames.descend(levels, yielding));
+    thread_pool({.core_threads = 1}).spawn(frames.descend(levels, yielding)).get();
+    EXPECT_GE(frames.most, levels);
+    EXPECT_LE(frames.most, 4 * levels) << "yielding: " << yielding;
+  }
+}
 
 }  // namespace
 }  // namespace weft::testing::turns_tests

@@ -1,0 +1,82 @@
+#include "work_stealing/shelved_tree.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <random>
+#include <vector>
+
+#include <weft/coro/detail/join.hpp>
+
+namespace weft::testing::shelved_tree_tests {
+namespace {
+
+using detail::frame;
+using detail::shelved_tree;
+
+/// A deque beside a plain stack that it must agree with.
+class ShelvedTree : public ::testing::Test {
+ protected:
+  void fork(std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      frame& child = frames_.at(used_++);
+      child.parent = &parent_;
+      deque.reserve(1);
+      deque.push(1, [&] { return &child; });
+      expected.push_back(&child);
+    }
+  }
+
+  void expect_newest(frame* entry) {
+    ASSERT_NE(entry, nullptr);
+    if (shelved_tree::is_one(*entry)) {
+      ASSERT_EQ(deque.size_hint(), 0);
+      entry = &shelved_tree::unpack(static_cast<shelved_tree*>(entry), deque);
+    }
+    ASSERT_EQ(entry, expected.back());
+    expected.pop_back();
+  }
+
+  void take_all() {
+    while (!expected.empty()) ASSERT_NO_FATAL_FAILURE(expect_newest(deque.pop()));
+    EXPECT_EQ(deque.pop(), nullptr);
+  }
+
+  detail::steal_deque<frame> deque;
+  std::vector<frame*> expected;
+
+ private:
+  struct any_join : detail::group_join {
+  } parent_;
+  std::vector<frame> frames_ = std::vector<frame>(100'000);
+  std::size_t used_ = 0;
+};
+
+TEST_F(ShelvedTree, IsNotMadeOfAnEmptyDeque) { EXPECT_EQ(shelved_tree::pack(deque), nullptr); }
+
+TEST_F(ShelvedTree, KeepsTheOrderAtEverySize) {
+  for (std::size_t size = 1; size < 400; ++size) {
+    fork(size);
+    shelved_tree* const tree = shelved_tree::pack(deque);
+    ASSERT_EQ(deque.size_hint(), 0);
+    ASSERT_NO_FATAL_FAILURE(expect_newest(tree));
+    ASSERT_NO_FATAL_FAILURE(take_all());
+  }
+}
+
+TEST_F(ShelvedTree, KeepsTheOrderOverManyTurnsAndMovesLittleInEach) {
+  std::mt19937 random(1);
+  fork(2000);
+  while (!expected.empty()) {
+    ASSERT_NO_FATAL_FAILURE(expect_newest(shelved_tree::pack(deque)));
+    EXPECT_LT(deque.size_hint(), 128);
+    if (random() % 16 == 0) fork(random() % 200);
+    for (auto i = random() % 30; i > 0 && !expected.empty(); --i) {
+      ASSERT_NO_FATAL_FAILURE(expect_newest(deque.pop()));
+    }
+  }
+  EXPECT_EQ(deque.pop(), nullptr);
+}
+
+}  // namespace
+}  // namespace weft::testing::shelved_tree_tests
