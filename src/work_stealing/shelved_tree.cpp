@@ -9,22 +9,30 @@ namespace weft::detail {
 shelved_tree* shelved_tree::pack(steal_deque<frame>& deque) noexcept {
   shelved_tree* newest = nullptr;
   for (shelved_tree* newer = nullptr; deque.size_hint() > 0;) {
-    std::unique_ptr<shelved_tree> part(new (std::nothrow) shelved_tree);
+    shelved_tree* const part = take_part(deque);
     if (part == nullptr) break;
-    while (part->count_ < capacity - 1) {  // One place is kept for the older part.
-      frame* const entry = deque.pop();
-      if (entry == nullptr) break;
-      part->entries_[part->count_++] = entry;
-    }
-    if (part->count_ == 0) break;  // Thieves were faster.
     if (newer == nullptr) {
-      newest = part.get();
+      newest = part;
     } else {
-      newer->entries_[newer->count_++] = part.get();
+      newer->entries_[newer->count_++] = part;
     }
-    newer = part.release();
+    newer = part;
   }
   return newest;
+}
+
+shelved_tree* shelved_tree::take_part(steal_deque<frame>& deque) noexcept {
+  std::unique_ptr<shelved_tree> part(new (std::nothrow) shelved_tree);
+  if (part == nullptr) return nullptr;
+  frame* entry = deque.pop();
+  // Wrapped anew at each turn, an older part would grow into a chain without end.
+  if (entry == nullptr || is_one(*entry)) return static_cast<shelved_tree*>(entry);
+  while (entry != nullptr) {
+    part->entries_[part->count_++] = entry;
+    entry =
+        part->count_ < capacity - 1 ? deque.pop() : nullptr;  // One place is for the older part.
+  }
+  return part.release();
 }
 
 frame& shelved_tree::unpack(shelved_tree* tree, steal_deque<frame>& deque) noexcept {
@@ -32,9 +40,7 @@ frame& shelved_tree::unpack(shelved_tree* tree, steal_deque<frame>& deque) noexc
   const auto older = static_cast<std::int64_t>(tree->count_) - 1;
   deque.reserve(older);  // The deque is empty and large enough, so this cannot throw.
   deque.push(older, [next = tree->entries_.begin()]() mutable { return *++next; });
-  frame& newest = *tree->entries_.front();
-  // A tree is only ever the oldest entry, so the deque is still empty if this is one.
-  return is_one(newest) ? unpack(static_cast<shelved_tree*>(&newest), deque) : newest;
+  return *tree->entries_.front();
 }
 
 }  // namespace weft::detail

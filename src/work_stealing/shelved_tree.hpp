@@ -29,7 +29,9 @@ class shelved_tree : public frame {
 
   shelved_tree() noexcept { parent = nullptr; }
 
-  std::array<frame*, capacity> entries_;  // Newest first.
+  static shelved_tree* take_part(steal_deque<frame>& deque) noexcept;
+
+  std::array<frame*, capacity> entries_;  // Newest first, and that one is always a fork.
   std::size_t count_ = 0;
 };
 

@@ -92,11 +92,7 @@ work* worker::next_local() noexcept {
                       lane_.stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt)) {
     checkpoint();
   }
-  if (turn_over_) {
-    end_turn();
-    // Without memory the tree stays in the deque, and fresh work must go on top of it.
-    if (work* const item = lane_.deque.size_hint() > 0 ? next_fresh() : nullptr) return item;
-  }
+  if (turn_over_) end_turn();
   // Nothing else begins while the deque has forks: it could bury them for as long as it runs.
   if (frame* const entry = lane_.deque.pop()) return &take_up(*entry);
   if (work* const item = fresh_first_ ? next_fresh() : next_shelved(*this)) return item;
@@ -126,6 +122,7 @@ void worker::end_turn() noexcept {
   turn_over_ = false;
   this_thread.fuel = slicer_.fuel();
   fresh_first_ = !std::exchange(took_fresh_, false);
+  // Without memory the tree stays, and has another turn.
   if (shelved_tree* const tree = shelved_tree::pack(lane_.deque)) {
     shelf_.push(*tree);
     unannounced_ = true;

@@ -78,5 +78,24 @@ TEST_F(ShelvedTree, KeepsTheOrderOverManyTurnsAndMovesLittleInEach) {
   EXPECT_EQ(deque.pop(), nullptr);
 }
 
+TEST_F(ShelvedTree, NeverWrapsAPartThatIsShelvedAlready) {
+  fork(200);
+  expect_newest(shelved_tree::pack(deque));
+  // As a loop of forks would, each turn fills the newest part to the brim again.
+  for (int turn = 0; turn < 3; ++turn) {
+    fork(1);
+    expect_newest(shelved_tree::pack(deque));
+  }
+  while (deque.size_hint() > 1) expect_newest(deque.pop());
+
+  frame* const older = deque.pop();
+  deque.push(1, [&] { return older; });
+  ASSERT_TRUE(shelved_tree::is_one(*older));
+  shelved_tree* const packed = shelved_tree::pack(deque);
+  EXPECT_EQ(packed, older);
+  expect_newest(packed);
+  take_all();
+}
+
 }  // namespace
 }  // namespace weft::testing::shelved_tree_tests
