@@ -4,9 +4,16 @@
 #include <utility>
 
 namespace weft::detail {
+namespace {
+
+/// Now and then a task that steps aside does leave its tree, or a loop that yields and forks would
+/// keep burying its siblings. A prime, so that no short loop falls in step with it.
+constexpr unsigned steps_until_parting = 251;
+
+}  // namespace
 
 void fork_queue::push(work& fork, tree_ref& current) noexcept {
-  if (current == nullptr) current = begin_tree();
+  if (current == nullptr || current.get() == &overflow_) current = begin_tree();
   if (current->forks.empty()) {
     current->self = current;
     trees_.push_back(*current);
@@ -28,7 +35,7 @@ work* fork_queue::pop(tree_ref& current) noexcept {
 }
 
 void fork_queue::remember(const work& task, const tree_ref& current) noexcept {
-  if (current == nullptr) return;
+  if (current == nullptr || ++current->steps_aside % steps_until_parting == 0) return;
   try {
     absent_.push_back({.task = &task, .from = current});
   } catch (const std::bad_alloc&) {

@@ -29,8 +29,8 @@ class fork_queue {
   /// Gives the next fork and sets `current` to its tree, or gives null.
   work* pop(tree_ref& current) noexcept;
 
-  /// For a task that steps aside into the executor's FIFO. It stays in its tree, or recursion that
-  /// yields at each level would unfold breadth-first.
+  /// For a task that steps aside into the executor's FIFO. It mostly stays in its tree, or
+  /// recursion that yields at each level would unfold breadth-first.
   void remember(const work& task, const tree_ref& current) noexcept;
   /// For whatever leaves that FIFO, or null. Gives `item`, and sets `current` if it was remembered.
   work* recall(work* item, tree_ref& current) noexcept;
@@ -38,6 +38,7 @@ class fork_queue {
  private:
   struct tree : list_hook<tree> {
     work_list forks;
+    unsigned steps_aside = 0;
     /// Keeps it alive while it is in `trees_`.
     tree_ref self;
   };
@@ -51,7 +52,7 @@ class fork_queue {
 
   intrusive_list<tree> trees_;     // Those that have forks.
   std::list<absent_task> absent_;  // In the order of the FIFO.
-  /// Shared by the trees that begin without memory. They lose only their turns.
+  /// Shared by new trees for as long as there is no memory.
   tree overflow_{};
 };
 

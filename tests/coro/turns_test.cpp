@@ -2,6 +2,8 @@
 // below it shows as a hang.
 
 #include <algorithm>
+#include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <ostream>
 #include <utility>
@@ -12,8 +14,8 @@
 namespace weft::testing::turns_tests {
 namespace {
 
-task<> fork_widely(int size) {
-  std::vector<task<std::int64_t>> children(500);
+task<> fork_widely(int size, std::size_t width = 500) {
+  std::vector<task<std::int64_t>> children(width);
   for (auto& each : children) each = fib(size);
   co_await when_all(children);
 }
@@ -84,6 +86,26 @@ INSTANTIATE_TEST_SUITE_P(Shapes, Turns,
                                            shapes{"WideAndWide", wide, endless_and_wide},
                                            shapes{"SuspendingAndDeep", suspending, endless}),
                          ::testing::PrintToStringParamName());
+
+TEST(LoopThatYieldsAndForks, LetsItsSiblingStart) {
+  on_every_executor([]() -> task<> {
+    // The width decides how the loop falls in step with the executor's own alternation.
+    for (std::size_t width = 1; width <= 6; ++width) {
+      std::atomic<bool> started = false;
+      const auto loop = [&]() -> task<> {
+        while (!started) {
+          co_await yield();
+          co_await fork_widely(1, width);
+        }
+      };
+      const auto sibling = [&]() -> task<> {
+        started = true;
+        co_return;
+      };
+      EXPECT_EQ(co_await outcome_of(when_all(loop(), sibling())), "done");
+    }
+  });
+}
 
 /// Counts the frames that are alive, on one thread.
 struct census {
