@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <ostream>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -67,7 +68,8 @@ TEST_P(Turns, AJobIsNotBuriedByTheNextOne) {
       future<> second = pool.spawn(GetParam().rival());
       co_await first;
       second.cancel();
-      EXPECT_EQ(co_await outcome_of(std::move(second)), "cancelled");
+      const std::string outcome = co_await outcome_of(std::move(second));
+      EXPECT_EQ(outcome, "cancelled");
     };
     future<> load = pool.spawn(endless());
     for (int round = 0; round < 3; ++round) pool.spawn(both()).get();
@@ -102,7 +104,8 @@ TEST(LoopThatYieldsAndForks, LetsItsSiblingStart) {
         started = true;
         co_return;
       };
-      EXPECT_EQ(co_await outcome_of(when_all(loop(), sibling())), "done");
+      const std::string outcome = co_await outcome_of(when_all(loop(), sibling()));
+      EXPECT_EQ(outcome, "done");
     }
   });
 }
