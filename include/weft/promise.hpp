@@ -72,9 +72,9 @@ class promise {
     return settle([](auto& /*slot*/) {});
   }
 
-  bool set_exception(const std::exception_ptr& error) {
+  bool set_exception(std::exception_ptr error) {
     if (!error) detail::throw_promise_misuse("set_exception was given no exception");
-    return settle([&](auto& /*slot*/) { std::rethrow_exception(error); });
+    return settle([&](auto& /*slot*/) { std::rethrow_exception(std::move(error)); });
   }
 
  private:

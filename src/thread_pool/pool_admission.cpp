@@ -73,10 +73,14 @@ void pool_core::refuse(job_ticket& job, const rejection_policy& policy) {
 }
 
 bool pool_core::try_place(job_state& job) {
-  const bool wants_thread = size_ < limits_.core_threads || size_ == 0 ||
+  const bool wants_thread = size_ < limits_.core_threads ||
                             (idle_.empty() && size_ < limits_.max_threads &&
                              (limits_.growth == growth::threads_first || queue_.is_full()));
-  if (wants_thread && !try_start_thread() && size_ == 0) std::rethrow_exception(start_error_);
+  if (size_ == 0) {
+    start_thread();
+  } else if (wants_thread) {
+    try_start_thread();
+  }
 
   if (idle_.empty() && queue_.is_full()) return false;
   const bool was_blocked = job.kept_in == job_state::place::blocked;

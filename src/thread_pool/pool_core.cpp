@@ -69,7 +69,7 @@ int pool_core::prestart(int at_most) {
   int started = 0;
   // As in the JDK, a pool that is shut down starts threads only for what it still has queued.
   while (started < at_most && size_ < limits_.core_threads && !(is_shutdown() && queue_.empty())) {
-    if (!try_start_thread()) std::rethrow_exception(start_error_);
+    start_thread();
     ++started;
     if (work* const item = next_work(idle_.front()->tree)) give_to_idle(*item);
   }

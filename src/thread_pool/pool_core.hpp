@@ -20,7 +20,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
 #include <memory>
 
 #include "core/executor_core.hpp"
@@ -92,7 +91,8 @@ class pool_core final : public executor_core {
   work* next_resumption(fork_queue::tree_ref& tree) noexcept;
   [[nodiscard]] fork_queue::tree_ref& own_tree() noexcept;
   void spread_resumptions() noexcept;
-  /// Adds an idle thread. A failure is logged and kept in `start_error_`.
+  /// Adds an idle thread. A failure is logged and thrown.
+  void start_thread();
   bool try_start_thread() noexcept;
   void give_to_idle(work& item) noexcept;
   void set_running(pool_thread& thread, const work* item) noexcept;
@@ -105,7 +105,8 @@ class pool_core final : public executor_core {
 
   // The driver (pool_driver.cpp).
   void run_driver() noexcept;
-  /// Needs the lock.
+  /// These two need the lock.
+  void start_driver();
   bool try_start_driver() noexcept;
 
   // The intake (pool_lookout.cpp). Functions from `open_intake` on need the lock.
@@ -144,7 +145,6 @@ class pool_core final : public executor_core {
   int starting_ = 0;
   unsigned threads_started_ = 0;
   bool closing_ = false;  // `on_drained` has run.
-  std::exception_ptr start_error_;
   /// Each thread that leaves joins the one before it.
   thread_handle last_left_;
   thread_starter starter_;

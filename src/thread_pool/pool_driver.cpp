@@ -2,8 +2,6 @@
 
 #include <sys/prctl.h>
 
-#include <exception>
-
 #include "thread_pool/pool_core.hpp"
 
 namespace weft::detail {
@@ -17,21 +15,24 @@ driver& pool_core::task_driver() {
   // Relaxed: the driver itself exists from the start, and guards its own state.
   if (!driver_started_.load(std::memory_order_relaxed)) {
     const locked guard(*this);
-    if (!try_start_driver()) std::rethrow_exception(start_error_);
+    start_driver();
   }
   return driver_;
 }
 
+void pool_core::start_driver() {
+  if (driver_started_.load(std::memory_order_relaxed)) return;
+  driver_thread_ = thread_handle(name(), "-events", {}, [this] { run_driver(); });
+  driver_started_.store(true, std::memory_order_relaxed);
+}
+
 bool pool_core::try_start_driver() noexcept {
-  if (driver_started_.load(std::memory_order_relaxed)) return true;
   try {
-    driver_thread_ = thread_handle(name(), "-events", {}, [this] { run_driver(); });
+    start_driver();
+    return true;
   } catch (...) {
-    start_error_ = std::current_exception();
     return false;
   }
-  driver_started_.store(true, std::memory_order_relaxed);
-  return true;
 }
 
 void pool_core::run_driver() noexcept {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <exception>
 #include <memory>
 #include <utility>
 
@@ -126,7 +127,7 @@ void pool_core::poke_idle() noexcept {
   }
 }
 
-bool pool_core::try_start_thread() noexcept {
+void pool_core::start_thread() {
   const pool_core* const outer = std::exchange(starting_thread_for, this);
   std::unique_ptr<pool_thread> thread;
   try {
@@ -135,17 +136,24 @@ bool pool_core::try_start_thread() noexcept {
     thread->handle = starter_.start([this, &self = *thread] { run_thread(self); },
                                     [this, &self = *thread] { thread_left(self); });
   } catch (...) {
-    thread.reset();
-    start_error_ = std::current_exception();
-    log().warn(topic::threads, "cannot start a thread: ", describe(start_error_));
+    log().warn(topic::threads, "cannot start a thread: ", describe(std::current_exception()));
+    starting_thread_for = outer;
+    throw;
   }
   starting_thread_for = outer;
-  if (thread == nullptr) return false;
   idle_.push_front(*thread);
   threads_.push_back(*thread.release());
   ++starting_;
   largest_size_ = std::max(largest_size_, ++size_);
-  return true;
+}
+
+bool pool_core::try_start_thread() noexcept {
+  try {
+    start_thread();
+    return true;
+  } catch (...) {
+    return false;
+  }
 }
 
 bool pool_core::must_leave() noexcept {

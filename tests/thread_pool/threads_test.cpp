@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "fixtures.hpp"
+#include "support/sample_tasks.hpp"
 
 namespace weft::testing::pools::threads_tests {
 namespace {
@@ -161,6 +162,22 @@ TEST_F(FailingFactory, WithNoThreadTheSubmitterGetsTheErrorAndNothingIsQueued) {
       finish(*pool);
     }
   }
+}
+
+/// Or another thread would destroy it later, under the pool's lock.
+TEST_F(FailingFactory, ThePoolKeepsNoShareOfTheError) {
+  struct tracked_error {
+    tracker held;
+  };
+  const tracker held = make_tracker();
+  const auto failing = [&](const std::function<void()>&) -> std::thread {
+    throw tracked_error{held};
+  };
+  thread_pool pool({.core_threads = 1, .thread_factory = failing});
+  EXPECT_THROW(pool.execute(nothing), tracked_error);
+  EXPECT_EQ(held.use_count(), 1);
+  EXPECT_THROW(pool.prestart(), tracked_error);
+  EXPECT_EQ(held.use_count(), 1);
 }
 
 TEST_F(FailingFactory, WithALiveThreadTheJobRunsAndThePoolGrowsLater) {
