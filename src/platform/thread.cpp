@@ -1,6 +1,7 @@
 #include "platform/thread.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <stdexcept>
 #include <system_error>
@@ -24,6 +25,15 @@ std::string fit_name(std::string_view prefix, std::string_view suffix) {
   return std::string(prefix.substr(0, length)).append(suffix);
 }
 
+/// A thread may get the id of one that has ended, and `std::stop_callback` then takes the two for
+/// one and does not synchronise. So each of our threads begins after all that have ended.
+void run_after_ended_threads(const std::function<void()>& body) {
+  static constinit std::atomic<unsigned> ended{0};
+  static_cast<void>(ended.load(std::memory_order_acquire));  // Pairs with the increment below.
+  body();
+  ended.fetch_add(1, std::memory_order_release);
+}
+
 struct launch {
   std::string name;
   std::function<void()> body;
@@ -32,7 +42,7 @@ struct launch {
 void* run_thread(void* argument) noexcept {
   const std::unique_ptr<launch> self(static_cast<launch*>(argument));
   ::pthread_setname_np(::pthread_self(), self->name.c_str());
-  self->body();
+  run_after_ended_threads(self->body);
   return nullptr;
 }
 
@@ -133,7 +143,7 @@ thread_handle thread_starter::start(std::function<void()> work, std::function<vo
     return {factory_.options_.name, "-" + std::to_string(++started_), factory_.options_,
             std::move(body)};
   }
-  std::thread thread = factory_.start_(std::move(body));
+  std::thread thread = factory_.start_([body = std::move(body)] { run_after_ended_threads(body); });
   if (!thread.joinable()) {
     throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
                             "weft: the thread_factory gave no thread");

@@ -5,7 +5,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <optional>
 #include <stdexcept>
+#include <stop_token>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -133,6 +135,25 @@ TEST(ThreadNames, NumbersAreNeverReused) {
   EXPECT_EQ(pool.submit(thread_name).get(), "db-thread-1");
   left.wait();
   EXPECT_EQ(pool.submit(thread_name).get(), "db-thread-2");
+}
+
+/// libstdc++ takes a thread with the requester's id for the requester, and does not synchronise.
+/// It is for ThreadSanitizer to judge whether something else orders the two.
+TEST(ThreadIds, AThreadThatReusesOneComesAfterItsLastHolder) {
+  std::stop_source source;
+  std::atomic<int> calls = 0;
+  const auto count = [&] { ++calls; };
+  std::optional<std::stop_callback<decltype(count)>> callback(std::in_place, source.get_token(),
+                                                              count);
+  std::atomic<bool> first_has_ended = false;  // Relaxed, so that it orders nothing.
+  thread_pool second({.core_threads = 1});
+  const std::jthread owner([&] {
+    thread_pool({.core_threads = 1}).submit([&] { source.request_stop(); }).get();
+    first_has_ended.store(true, std::memory_order_relaxed);
+  });
+  while (!first_has_ended.load(std::memory_order_relaxed)) std::this_thread::yield();
+  second.submit([&] { callback.reset(); }).get();
+  EXPECT_EQ(calls, 1);
 }
 
 class FailingFactory : public ::testing::Test {
