@@ -20,6 +20,12 @@ void driver::assist(time_point now) noexcept {
   timers_.expire(now);
 }
 
+bool driver::has_io_to_assist() const noexcept { return !exclusive_ && io_in_flight() > 0; }
+
+void driver::rouse_assistant() noexcept {
+  if (watch_ != nullptr) watch_->rouse();
+}
+
 void driver::park() noexcept {
   park_until(timers_.next_deadline());
   if (timers_.earliest() != time_point::max()) timers_.expire(std::chrono::steady_clock::now());
@@ -49,8 +55,9 @@ poller& driver::ensure_poller(poller_factory make) {
   const holding lock(creation_lock_);
   if (owned_poller_ == nullptr) {
     owned_poller_ = make(*this);
-    poller_.store(owned_poller_.get(), std::memory_order_release);  // Pairs with io().
-    if (!is_current_thread()) unpark();                             // It sleeps on the futex.
+    // Pairs with io(). Seq_cst, since a watchdog reads the count of operations through it.
+    poller_.store(owned_poller_.get(), std::memory_order_seq_cst);
+    if (!is_current_thread()) unpark();  // It sleeps on the futex.
   }
   return *owned_poller_;
 }

@@ -7,6 +7,7 @@
 #include <weft/detail/poller.hpp>
 
 #include "core/park_state.hpp"
+#include "core/watch_state.hpp"
 #include "diagnostics/reporter.hpp"
 #include "timers/timer_queue.hpp"
 
@@ -15,7 +16,9 @@ namespace weft::detail {
 /// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
 class driver final : public poller_host {
  public:
-  driver(reporter& log, bool exclusive) noexcept : log_(log), exclusive_(exclusive) {}
+  /// `watch` belongs to the watchdog that calls `assist`, if there is one.
+  driver(reporter& log, bool exclusive, watch_state* watch = nullptr) noexcept
+      : log_(log), exclusive_(exclusive), watch_(watch) {}
 
   [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
 
@@ -33,6 +36,8 @@ class driver final : public poller_host {
   void unpark() noexcept override;
   /// Like `poll`, for an owner that is stuck (rule 7).
   void assist(time_point now) noexcept;
+  [[nodiscard]] bool has_io_to_assist() const noexcept;
+  void rouse_assistant() noexcept override;
   poller& ensure_poller(poller_factory make);
   [[nodiscard]] std::int64_t io_in_flight() const noexcept;
 
@@ -42,11 +47,12 @@ class driver final : public poller_host {
 
  private:
   [[nodiscard]] poller* io() const noexcept {
-    return poller_.load(std::memory_order_acquire);  // Pairs with ensure_poller().
+    return poller_.load(std::memory_order_seq_cst);  // Pairs with ensure_poller().
   }
 
   reporter& log_;
   bool exclusive_;
+  watch_state* watch_;
   park_state<> state_;
   light_lock creation_lock_;
   std::atomic<poller*> poller_{nullptr};

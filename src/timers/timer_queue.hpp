@@ -46,12 +46,11 @@ class timer_queue final : public timer_service {
   /// How long the owner may sleep.
   time_point next_deadline() noexcept;
 
-  // Relaxed: both are written under the lock, and read without it only as hints.
-
   /// No timer is due before this.
   [[nodiscard]] time_point earliest() const noexcept {
-    return earliest_.load(std::memory_order_relaxed);
+    return earliest_.load(std::memory_order_seq_cst);  // Pairs with insert(); see watch_state.
   }
+  /// Relaxed: it is written under the lock, and read without it only as a hint.
   [[nodiscard]] std::int64_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
 
  private:

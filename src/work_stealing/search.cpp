@@ -77,8 +77,8 @@ void worker::sleep() noexcept {
   driver_.park();
   quiet_ = false;
   count_checkpoint();
-  gauges_.parked.store(false, std::memory_order_seq_cst);  // Pairs with watchdog::doze.
-  pool_.rouse_watchdog();
+  gauges_.parked.store(false, std::memory_order_seq_cst);  // See watch_state.
+  pool_.watch().rouse();
 
   searching_ = pool_.sleepers().end_sleep(index_);
   slicer_.reset();

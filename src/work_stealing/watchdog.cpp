@@ -17,76 +17,79 @@ constexpr std::chrono::milliseconds tick{4};
 }  // namespace
 
 void watchdog::start() {
-  records_.resize(pool_.workers().size());
+  for (const auto& each : pool_.workers()) records_.push_back({.subject = each.get()});
   thread_ = thread_handle(pool_.name(), "-watch", {}, [this] { run(); });
 }
 
-// The word carries nothing else, so the two calls below could be relaxed but for rouse() and
-// doze().
-
-void watchdog::stop() noexcept {
-  state_.store(stopped, std::memory_order_seq_cst);
-  futex_wake_one(&state_);
-}
-
-void watchdog::wake() noexcept {
-  std::uint32_t expected = dozing;
-  if (state_.compare_exchange_strong(expected, ticking, std::memory_order_seq_cst)) {
-    futex_wake_one(&state_);
-  }
-}
-
 void watchdog::run() noexcept {
-  while (state_.load(std::memory_order_seq_cst) != stopped) {
+  while (!state_.is_stopped()) {
     const time_point now = std::chrono::steady_clock::now();
-    time_point next = now + tick;
-    bool all_idle = true;
-    for (std::size_t i = 0; i < records_.size(); ++i) {
-      worker& each = *pool_.workers()[i];
-      record& seen = records_[i];
-      const bool parked = each.readings().parked.load(std::memory_order_seq_cst);
-      const std::uint64_t checkpoints = each.readings().checkpoints.load(std::memory_order_relaxed);
-      const bool moved = checkpoints != seen.checkpoints;
-      all_idle = all_idle && parked && !moved;
-      if (moved || parked || seen.unchanged_since == time_point()) {
-        seen = {.checkpoints = checkpoints, .unchanged_since = now};
-      } else if (now - seen.unchanged_since >= tick) {
-        next = std::min(next, help(each, seen, now));
-      }
-    }
-    if (all_idle) {
-      doze();
+    for (record& seen : records_) look_at(seen, now);
+    if (may_doze()) {
+      state_.begin_doze();
+      if (may_doze()) state_.doze_until(next_duty());
+      state_.end_doze();
     } else {
-      futex_wait(state_, ticking, next);
+      state_.sleep_until(std::min(now + tick, next_duty()));
     }
   }
 }
 
-void watchdog::doze() noexcept {
-  // A worker clears `parked` and then reads our state; we do the reverse. With seq_cst on both
-  // sides, one sees the other.
-  std::uint32_t expected = ticking;
-  if (!state_.compare_exchange_strong(expected, dozing, std::memory_order_seq_cst)) return;
-  for (const auto& each : pool_.workers()) {
-    if (!each->readings().parked.load(std::memory_order_seq_cst)) wake();
+void watchdog::look_at(record& seen, time_point now) noexcept {
+  const worker::gauges& readings = seen.subject->readings();
+  const bool parked = readings.parked.load(std::memory_order_seq_cst);
+  const std::uint64_t checkpoints = readings.checkpoints.load(std::memory_order_seq_cst);
+  const job_state* const job = readings.job.load(std::memory_order_relaxed);
+  const bool moved = checkpoints != seen.checkpoints;
+  // A job does not answer for the time that its worker lost before it.
+  if (moved || job != seen.job) seen.warn_at = warning_time(now);
+  seen.checkpoints = checkpoints;
+  seen.job = job;
+  if (moved || parked || seen.found == condition::parked) {
+    seen.found = parked && !moved ? condition::parked : condition::moving;
+    seen.since = now;
+  } else if (now - seen.since >= tick) {
+    seen.found = condition::stuck;
+    help(seen, now);
   }
-  while (state_.load(std::memory_order_seq_cst) == dozing) futex_wait(state_, dozing);
 }
 
-time_point watchdog::help(worker& stuck, record& seen, time_point now) noexcept {
-  stuck.interrupt();
-  stuck.events().assist(now);
-  if (stall_threshold_.count() > 0 && now - seen.unchanged_since >= stall_threshold_ &&
-      !seen.warned) {
-    seen.warned = true;
-    warn(stuck);
+void watchdog::help(record& seen, time_point now) noexcept {
+  seen.subject->interrupt();
+  seen.subject->events().assist(now);
+  if (now < seen.warn_at) return;
+  if (seen.job != nullptr) {
+    warn(seen.job);
+    seen.warn_at = time_point::max();
+  } else {
+    // It is starting, leaving or off the CPU. A job may follow with no checkpoint.
+    seen.warn_at = warning_time(now + tick);
   }
-  return stuck.events().timers().earliest();
 }
 
-void watchdog::warn(const worker& stuck) noexcept {
-  const job_state* const job = stuck.readings().job.load(std::memory_order_relaxed);
-  if (job == nullptr) return;  // It is starting or leaving, or the system does not run it.
+time_point watchdog::warning_time(time_point now) const noexcept {
+  return stall_threshold_.count() > 0 ? after(now, stall_threshold_) : time_point::max();
+}
+
+bool watchdog::may_doze() const noexcept {
+  return std::ranges::all_of(records_, [](const record& seen) {
+    const worker::gauges& readings = seen.subject->readings();
+    if (seen.found == condition::parked) return readings.parked.load(std::memory_order_seq_cst);
+    return seen.found == condition::stuck && !seen.subject->events().has_io_to_assist() &&
+           readings.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;
+  });
+}
+
+time_point watchdog::next_duty() const noexcept {
+  time_point next = time_point::max();
+  for (const record& seen : records_) {
+    if (seen.found != condition::stuck) continue;
+    next = std::min({next, seen.warn_at, seen.subject->events().timers().earliest()});
+  }
+  return next;
+}
+
+void watchdog::warn(const job_state* job) noexcept {
   stalls_.fetch_add(1, std::memory_order_relaxed);
   try {
     const std::string name = running_job_name(pool_, job);

@@ -5,20 +5,20 @@
 #include <cstdint>
 #include <vector>
 
-#include <weft/coro/detail/futex.hpp>
-
+#include "core/watch_state.hpp"
 #include "platform/thread.hpp"
 
 namespace weft::detail {
 
+class job_state;
 class stealing_core;
 class worker;
 
 /// Looks after workers that are stuck in a task. It serves their timers and I/O, so that what those
 /// wake goes to an idle worker (rule 7), and it warns of long stalls.
 ///
-/// It is a thread of its own because every worker may be stuck. It ticks only while a worker is
-/// awake (rule 8).
+/// It is a thread of its own because every worker may be stuck. It ticks only while a worker makes
+/// progress, or is stuck with I/O in flight. Otherwise it dozes until something is due (rule 8).
 class watchdog {
  public:
   watchdog(stealing_core& pool, std::chrono::nanoseconds stall_threshold) noexcept
@@ -26,37 +26,40 @@ class watchdog {
 
   void start();
   /// Makes the thread end, without waiting for it.
-  void stop() noexcept;
+  void stop() noexcept { state_.stop(); }
   void join() noexcept { thread_.join(); }
 
-  /// Called by a worker that has woken.
-  void rouse() noexcept {
-    if (state_.load(std::memory_order_seq_cst) == dozing) wake();  // Pairs with doze().
-  }
-
+  [[nodiscard]] watch_state& state() noexcept { return state_; }
   [[nodiscard]] std::int64_t stall_count() const noexcept {
     return stalls_.load(std::memory_order_relaxed);  // Only a statistic.
   }
 
  private:
-  static constexpr std::uint32_t ticking = 0, dozing = 1, stopped = 2;
+  enum class condition : std::uint8_t { parked, moving, stuck };
 
+  /// A worker as it was at the last look.
   struct record {
+    worker* subject = nullptr;
+    condition found = condition::parked;
     std::uint64_t checkpoints = 0;
-    time_point unchanged_since;
-    bool warned = false;
+    const job_state* job = nullptr;  // Only an address: the job may be gone.
+    time_point since{};
+    time_point warn_at{};
   };
 
   void run() noexcept;
-  void doze() noexcept;
-  void wake() noexcept;
-  /// Gives the time at which `stuck` next needs help.
-  time_point help(worker& stuck, record& seen, time_point now) noexcept;
-  void warn(const worker& stuck) noexcept;
+  void look_at(record& seen, time_point now) noexcept;
+  void help(record& seen, time_point now) noexcept;
+  void warn(const job_state* job) noexcept;
+  [[nodiscard]] time_point warning_time(time_point now) const noexcept;
+  /// Whether the next change of each worker will rouse us.
+  [[nodiscard]] bool may_doze() const noexcept;
+  /// When a stuck worker next has a timer or a warning due.
+  [[nodiscard]] time_point next_duty() const noexcept;
 
   stealing_core& pool_;
   std::chrono::nanoseconds stall_threshold_;
-  futex_word state_{ticking};
+  watch_state state_;
   std::atomic<std::int64_t> stalls_{0};
   std::vector<record> records_;
   thread_handle thread_;

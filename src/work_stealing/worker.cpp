@@ -21,7 +21,7 @@ constexpr unsigned shared_queue_turn = 8;
 }  // namespace
 
 worker::worker(stealing_core& pool, int index, bool alone)
-    : driver_(pool.log(), alone),
+    : driver_(pool.log(), alone, &pool.watch()),
       pool_(pool),
       index_(index),
       random_(static_cast<std::uint32_t>(index) + 1) {
@@ -70,12 +70,14 @@ void worker::interrupt() noexcept {
 
 void worker::count_checkpoint() noexcept {
   gauges_.checkpoints.store(gauges_.checkpoints.load(std::memory_order_relaxed) + 1,
-                            std::memory_order_relaxed);
+                            std::memory_order_seq_cst);  // See watch_state.
 }
 
 bool worker::checkpoint() noexcept {
-  count_checkpoint();
+  // Before the count, so as not to wipe out an interrupt from a watchdog that has seen the count.
   lane_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
+  count_checkpoint();
+  pool_.watch().rouse();
   lane_.deque.advance_boundary();
   const time_point now = std::chrono::steady_clock::now();
   if (slicer_.refuel(now) && !turn_over_) {
@@ -88,8 +90,8 @@ bool worker::checkpoint() noexcept {
 
 work* worker::next_local() noexcept {
   this_thread.fuel -= fuel_per_item;
-  if (!turn_over_ && (this_thread.fuel < 0 ||
-                      lane_.stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt)) {
+  if ((this_thread.fuel < 0 && !turn_over_) ||
+      lane_.stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt) {
     checkpoint();
   }
   if (turn_over_) end_turn();

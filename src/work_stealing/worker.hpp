@@ -26,7 +26,7 @@ class stealing_core;
 class worker {
  public:
   /// What the watchdog and `stats()` read. Relaxed, as they take nothing else from the worker,
-  /// except `parked`, which pairs with `watchdog::doze`.
+  /// except `checkpoints` and `parked`, which are changes in the sense of `watch_state`.
   struct gauges {
     std::atomic<std::uint64_t> checkpoints{0};
     std::atomic<const job_state*> job{nullptr};

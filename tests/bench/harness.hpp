@@ -60,5 +60,6 @@ void add_submission(suite& all);
 void add_io(suite& all);
 void add_latency(suite& all);
 void add_memory(suite& all);
+void add_idle(suite& all);
 
 }  // namespace bench

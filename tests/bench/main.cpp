@@ -18,7 +18,7 @@ int main(int argc, char** argv) try {
 
   bench::suite all;
   for (const auto add : {bench::add_fork_join, bench::add_loops, bench::add_submission,
-                         bench::add_io, bench::add_latency, bench::add_memory}) {
+                         bench::add_io, bench::add_latency, bench::add_memory, bench::add_idle}) {
     add(all);
   }
   std::erase_if(all, [&](const auto& each) { return each.name.find(filter) == std::string::npos; });

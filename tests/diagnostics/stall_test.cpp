@@ -67,6 +67,16 @@ TEST_F(Stall, IsNeverReportedBeforeTheThresholdAndThenOnlyOnce) {
   EXPECT_EQ(pool.stats().stall_count, 1);
 }
 
+TEST_F(Stall, IsCountedAgainForTheNextJobOfAWorkerThatNeverSlept) {
+  const auto until_counted = [&](std::int64_t count) {
+    while (pool.stats().stall_count < count) std::this_thread::yield();
+  };
+  weft::future<> first = pool.submit([&] { until_counted(1); });
+  pool.submit([&] { until_counted(2); }).get();
+  first.get();
+  EXPECT_EQ(pool.stats().stall_count, 2);
+}
+
 TEST_F(Stall, ASuspendedTaskIsNone) {
   // Longer than the system would keep a busy worker off the CPU, and shorter than the sleep.
   weft::work_stealing_pool patient({.threads = 1, .stall_threshold = 500ms});

@@ -10,6 +10,7 @@
 #include "io_support.hpp"
 #include "support/gate.hpp"
 #include "support/process.hpp"
+#include "support/thread_sanitizer.hpp"
 
 namespace weft::testing::io_tests::races {
 namespace {
@@ -217,6 +218,33 @@ TEST(StuckWorker, ItsReadsStillEnd) {
     ASSERT_TRUE(stuck.wait_for(60s));
     stuck.get();
   }
+}
+
+TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogDozesStillEnds) {
+  if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
+  work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
+  auto ends = unix_stream::pair();
+  gate other_worker_held;
+  gate blocking;
+  gate read_ended;
+  // With no thief, one worker goes from the first child to the second without a checkpoint.
+  pool.execute([&] {
+    other_worker_held.open();
+    blocking.wait();
+  });
+  other_worker_held.wait();
+  const auto read = [&]() -> task<> {
+    EXPECT_TRUE(other_threads_fall_silent());
+    static_cast<void>(co_await read_text(ends.first, 1));
+    read_ended.open();
+  };
+  const auto block = [&]() -> task<> {
+    ::send(ends.second.native_handle(), "x", 1, 0);
+    blocking.open();
+    read_ended.wait();
+    co_return;
+  };
+  pool.spawn(when_all(read(), block())).get();
 }
 
 TEST(Waiting, HoldsNoThreadEvenForAWriteToAPeerThatHasHalfClosed) {

@@ -9,7 +9,9 @@ namespace weft::testing {
 int thread_count();
 int descriptor_count();
 std::int64_t resident_bytes();
-/// Times that any thread but the caller has given up or lost the CPU.
-std::int64_t context_switches_of_other_threads();
+
+/// Waits for a quarter of a second in which no thread but the caller runs at all. A busy machine
+/// only delays that. With a thread that spins or polls it never comes, and this gives false.
+bool other_threads_fall_silent();
 
 }  // namespace weft::testing

@@ -1,10 +1,9 @@
 // Rule 8. Nothing happening is no event to wait for, so these tests watch for a span of real time.
+// They count wake-ups. What one costs depends on the machine, so CPU time is left to the benchmark.
 
 #include <gtest/gtest.h>
 
 #include <chrono>
-#include <cstdint>
-#include <ctime>
 #include <thread>
 
 #include <weft/weft.hpp>
@@ -26,50 +25,50 @@ class IdlePool : public ::testing::Test {
     ASSERT_EQ(pool.spawn(fib(15)).get(), 610);
   }
 
-  /// On a busy machine the threads may take several spans to fall asleep. One that polls never
-  /// does.
-  static bool falls_silent() {
-    for (int span = 0; span < 20; ++span) {
-      const std::int64_t before = context_switches_of_other_threads();
-      std::this_thread::sleep_for(250ms);
-      if (context_switches_of_other_threads() == before) return true;
-    }
-    return false;
+  /// Returns once a job holds a worker, which it does until the pool is destroyed.
+  void block_a_worker() {
+    gate blocked;
+    pool.execute([&](const std::stop_token& token) {
+      blocked.open();
+      gate().wait(token);
+    });
+    blocked.wait();
   }
 
-  static double share_of_a_core() {
-    const std::clock_t before = std::clock();
-    const time_point start = now();
-    std::this_thread::sleep_for(400ms);
-    const std::chrono::duration<double> passed = now() - start;
-    return static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC / passed.count();
-  }
-
-  gate unblock;
-  work_stealing_pool pool{{.threads = 4, .stall_threshold = 0s}};
+  static constexpr int workers = 4;
+  work_stealing_pool pool{{.threads = workers, .stall_threshold = 1h}};
 };
 
-TEST_F(IdlePool, MakesNoWakeUpsAndUsesNoCpu) {
-  EXPECT_TRUE(falls_silent());
-  EXPECT_LT(share_of_a_core(), 0.02);
-}
+TEST_F(IdlePool, MakesNoWakeUps) { EXPECT_TRUE(other_threads_fall_silent()); }
 
 TEST_F(IdlePool, MakesNoWakeUpsForADistantTimer) {
   const future<> sleeper = pool.spawn(sleep_for(1h));
-  EXPECT_TRUE(falls_silent());
-  EXPECT_LT(share_of_a_core(), 0.02);
+  EXPECT_TRUE(other_threads_fall_silent());
   EXPECT_EQ(pool.stats().pending_timer_count, 1);
 }
 
-TEST_F(IdlePool, UsesUnderTwoPercentOfACoreWhileOneTaskBlocks) {
-  gate blocked;
-  pool.execute([&] {
-    blocked.open();
-    unblock.wait();
-  });
-  blocked.wait();
-  EXPECT_LT(share_of_a_core(), 0.02);
-  unblock.open();
+TEST_F(IdlePool, MakesNoWakeUpsWhileOneTaskBlocks) {
+  block_a_worker();
+  EXPECT_TRUE(other_threads_fall_silent());
+}
+
+TEST_F(IdlePool, ServesATimerThatABlockedTaskArmsAfterTheSilence) {
+  const auto arm_and_block = [&] {
+    EXPECT_TRUE(other_threads_fall_silent());
+    gate fired;
+    pool.schedule_after(1ms, [&] { fired.open(); });
+    fired.wait();
+  };
+  pool.submit(arm_and_block).get();
+}
+
+TEST_F(IdlePool, ServesATimerThatAnotherThreadGivesToABlockedWorker) {
+  block_a_worker();
+  // Outside threads take the workers' wheels in rotation.
+  for (int i = 0; i < workers; ++i) {
+    EXPECT_TRUE(other_threads_fall_silent());
+    std::thread([&] { EXPECT_EQ(pool.schedule_after(1ms, [i] { return i; }).get(), i); }).join();
+  }
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ bool reactor::start(io_operation& fresh) {
     fresh.result = perform(request);
     if (fresh.result != -EAGAIN) return false;
   }
-  in_flight_.fetch_add(1, std::memory_order_relaxed);
+  count_start();
   if (host_.is_current_thread()) {
     const owner_lock lock(*this);
     begin(fresh);
@@ -59,9 +59,14 @@ bool reactor::start(io_operation& fresh) {
   return true;
 }
 
+void reactor::count_start() noexcept {
+  // Pairs with in_flight(); see poller_host.
+  if (in_flight_.fetch_add(1, std::memory_order_seq_cst) == 0) host_.rouse_assistant();
+}
+
 void reactor::offload(io_operation& fresh) {
   fresh.at = stage::out_of_reach;
-  in_flight_.fetch_add(1, std::memory_order_relaxed);
+  count_start();
   try {
     helpers().files.execute([this, &fresh] {
       deliver(fresh, fresh.is_stopping() ? -ECANCELED : perform(fresh.request));
@@ -189,7 +194,7 @@ void reactor::assist() noexcept {
 }
 
 std::int64_t reactor::in_flight() const noexcept {
-  return in_flight_.load(std::memory_order_relaxed);
+  return in_flight_.load(std::memory_order_seq_cst);  // Pairs with count_start().
 }
 
 }  // namespace weft::detail
