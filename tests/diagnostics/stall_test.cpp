@@ -1,9 +1,14 @@
 #include <stdexcept>
 
 #include "diagnostics/common.hpp"
+#include "support/process.hpp"
+#include "support/thread_sanitizer.hpp"
 
 namespace diagnostics::stall_tests {
 namespace {
+
+using weft::testing::other_threads_fall_silent;
+using weft::testing::under_thread_sanitizer;
 
 /// Blocks its worker until the log has a line on the job "culprit".
 task<> stall(const captured_log& log) {
@@ -67,13 +72,16 @@ TEST_F(Stall, IsNeverReportedBeforeTheThresholdAndThenOnlyOnce) {
   EXPECT_EQ(pool.stats().stall_count, 1);
 }
 
-TEST_F(Stall, IsCountedAgainForTheNextJobOfAWorkerThatNeverSlept) {
-  const auto until_counted = [&](std::int64_t count) {
-    while (pool.stats().stall_count < count) std::this_thread::yield();
-  };
-  weft::future<> first = pool.submit([&] { until_counted(1); });
-  pool.submit([&] { until_counted(2); }).get();
-  first.get();
+TEST_F(Stall, IsReportedAgainForTheNextJobOfAWorkerThatNeverSlept) {
+  if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
+  stuck_job first(pool);
+  log.wait_for(1);
+  const weft::future<> second = pool.submit([&] {
+    while (pool.stats().stall_count < 2) std::this_thread::yield();
+  });
+  EXPECT_TRUE(other_threads_fall_silent());
+  first.release();
+  second.wait();
   EXPECT_EQ(pool.stats().stall_count, 2);
 }
 

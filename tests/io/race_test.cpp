@@ -224,24 +224,21 @@ TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogDozesStillEnds) {
   if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
   work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
   auto ends = unix_stream::pair();
-  gate other_worker_held;
-  gate blocking;
-  gate read_ended;
   // With no thief, one worker goes from the first child to the second without a checkpoint.
-  pool.execute([&] {
+  gate other_worker_held;
+  pool.execute([&](const std::stop_token& token) {
     other_worker_held.open();
-    blocking.wait();
+    gate().wait(token);
   });
   other_worker_held.wait();
   const auto read = [&]() -> task<> {
     EXPECT_TRUE(other_threads_fall_silent());
-    static_cast<void>(co_await read_text(ends.first, 1));
-    read_ended.open();
+    const std::string text = co_await read_text(ends.first, 1);
+    EXPECT_EQ(text, "x");
   };
   const auto block = [&]() -> task<> {
     ::send(ends.second.native_handle(), "x", 1, 0);
-    blocking.open();
-    read_ended.wait();
+    while (pool.stats().io_in_flight_count > 0) std::this_thread::yield();
     co_return;
   };
   pool.spawn(when_all(read(), block())).get();
