@@ -55,9 +55,8 @@ poller& driver::ensure_poller(poller_factory make) {
   const holding lock(creation_lock_);
   if (owned_poller_ == nullptr) {
     owned_poller_ = make(*this);
-    // Pairs with io(). Seq_cst, since a watchdog reads the count of operations through it.
-    poller_.store(owned_poller_.get(), std::memory_order_seq_cst);
-    if (!is_current_thread()) unpark();  // It sleeps on the futex.
+    poller_.store(owned_poller_.get(), std::memory_order_release);  // Pairs with io().
+    if (!is_current_thread()) unpark();                             // It sleeps on the futex.
   }
   return *owned_poller_;
 }

@@ -47,7 +47,7 @@ class driver final : public poller_host {
 
  private:
   [[nodiscard]] poller* io() const noexcept {
-    return poller_.load(std::memory_order_seq_cst);  // Pairs with ensure_poller().
+    return poller_.load(std::memory_order_acquire);  // Pairs with ensure_poller().
   }
 
   reporter& log_;

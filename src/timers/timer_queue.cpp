@@ -48,7 +48,7 @@ time_point timer_queue::next_deadline() noexcept {
 
 time_point timer_queue::refresh_earliest() noexcept {
   const time_point next = wheel_.earliest();
-  earliest_.store(next, std::memory_order_relaxed);
+  earliest_.store(next, std::memory_order_relaxed);  // Later than before, so nobody need know.
   return next;
 }
 

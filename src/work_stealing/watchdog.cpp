@@ -58,13 +58,8 @@ void watchdog::help(record& seen, time_point now) noexcept {
   seen.subject->interrupt();
   seen.subject->events().assist(now);
   if (now < seen.warn_at) return;
-  if (seen.job != nullptr) {
-    warn(seen.job);
-    seen.warn_at = time_point::max();
-  } else {
-    // It is starting, leaving or off the CPU. A job may follow with no checkpoint.
-    seen.warn_at = warning_time(now + tick);
-  }
+  if (seen.job != nullptr) warn(seen.job);
+  seen.warn_at = time_point::max();
 }
 
 time_point watchdog::warning_time(time_point now) const noexcept {
@@ -75,7 +70,12 @@ bool watchdog::may_doze() const noexcept {
   return std::ranges::all_of(records_, [](const record& seen) {
     const worker::gauges& readings = seen.subject->readings();
     if (seen.found == condition::parked) return readings.parked.load(std::memory_order_seq_cst);
-    return seen.found == condition::stuck && !seen.subject->events().has_io_to_assist() &&
+    // One between jobs is only off the CPU, and may begin the next with no checkpoint.
+    const bool in_same_job =
+        seen.job != nullptr && readings.job.load(std::memory_order_relaxed) == seen.job;
+    // New I/O needs no rouse: its task suspends, and help() has made a checkpoint follow that.
+    return seen.found == condition::stuck && in_same_job &&
+           !seen.subject->events().has_io_to_assist() &&
            readings.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;
   });
 }

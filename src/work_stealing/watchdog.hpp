@@ -18,7 +18,8 @@ class worker;
 /// wake goes to an idle worker (rule 7), and it warns of long stalls.
 ///
 /// It is a thread of its own because every worker may be stuck. It ticks only while a worker makes
-/// progress, or is stuck with I/O in flight. Otherwise it dozes until something is due (rule 8).
+/// progress, or is stuck with I/O that another could take. Otherwise it dozes until something is
+/// due (rule 8).
 class watchdog {
  public:
   watchdog(stealing_core& pool, std::chrono::nanoseconds stall_threshold) noexcept

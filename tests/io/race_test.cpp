@@ -224,7 +224,7 @@ TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogDozesStillEnds) {
   if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
   work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
   auto ends = unix_stream::pair();
-  // With no thief, one worker goes from the first child to the second without a checkpoint.
+  // With no thief, the worker that begins the read goes straight on to block.
   gate other_worker_held;
   pool.execute([&](const std::stop_token& token) {
     other_worker_held.open();

@@ -44,8 +44,8 @@ class poller_host {
   [[nodiscard]] virtual bool is_exclusive() const noexcept = 0;
   /// Any thread: makes the owner poll soon, waking it only if it sleeps.
   virtual void unpark() noexcept = 0;
-  /// Any thread: follows the seq_cst store that makes a timer the earliest, or an operation the
-  /// only one in flight. Whoever assists a stuck owner sleeps until then.
+  /// Any thread: follows the seq_cst store that makes a timer the earliest, since whoever assists a
+  /// stuck owner may sleep past it.
   virtual void rouse_assistant() noexcept = 0;
   /// Writes a rate-limited warning with the executor's name.
   virtual void log_io_warning(std::string_view message) noexcept = 0;

@@ -49,7 +49,7 @@ bool reactor::start(io_operation& fresh) {
     fresh.result = perform(request);
     if (fresh.result != -EAGAIN) return false;
   }
-  count_start();
+  in_flight_.fetch_add(1, std::memory_order_relaxed);
   if (host_.is_current_thread()) {
     const owner_lock lock(*this);
     begin(fresh);
@@ -59,14 +59,9 @@ bool reactor::start(io_operation& fresh) {
   return true;
 }
 
-void reactor::count_start() noexcept {
-  // Pairs with in_flight(); see poller_host.
-  if (in_flight_.fetch_add(1, std::memory_order_seq_cst) == 0) host_.rouse_assistant();
-}
-
 void reactor::offload(io_operation& fresh) {
   fresh.at = stage::out_of_reach;
-  count_start();
+  in_flight_.fetch_add(1, std::memory_order_relaxed);
   try {
     helpers().files.execute([this, &fresh] {
       deliver(fresh, fresh.is_stopping() ? -ECANCELED : perform(fresh.request));
@@ -194,7 +189,7 @@ void reactor::assist() noexcept {
 }
 
 std::int64_t reactor::in_flight() const noexcept {
-  return in_flight_.load(std::memory_order_seq_cst);  // Pairs with count_start().
+  return in_flight_.load(std::memory_order_relaxed);
 }
 
 }  // namespace weft::detail

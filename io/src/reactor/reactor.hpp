@@ -82,7 +82,6 @@ class reactor : public poller {
  private:
   class owner_lock;
 
-  void count_start() noexcept;
   void begin(io_operation& fresh) noexcept;
   void cancel(io_operation& stopping) noexcept;
   void offload(io_operation& fresh);
@@ -94,7 +93,7 @@ class reactor : public poller {
   bool exclusive_;
   bool has_ring_;
   light_lock owner_lock_;
-  std::atomic<std::int64_t> in_flight_{0};  // Relaxed when it falls: nobody waits for that.
+  std::atomic<std::int64_t> in_flight_{0};  // Always relaxed: it is only a gauge.
 
   light_lock inbox_lock_;
   intrusive_list<io_operation, in_inbox> inbox_;
