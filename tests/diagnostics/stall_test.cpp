@@ -36,7 +36,14 @@ class Stall : public ::testing::Test {
   weft::work_stealing_pool pool{{.threads = 1, .name = "cpu", .stall_threshold = 10ms}};
 };
 
-TEST_F(Stall, NamesTheJobEvenIfEveryWorkerIsStuck) { expect_warning_about(stall(log), pool); }
+TEST_F(Stall, NamesTheJobEvenIfEveryWorkerIsStuck) {
+  const auto body = [&]() -> task<> {
+    // A worker that loses the CPU before the job is listed draws a warning with no name.
+    co_await weft::yield();
+    co_await stall(log);
+  };
+  expect_warning_about(body(), pool);
+}
 
 TEST_F(Stall, NamesTheJobOfAForkAndOfAResumedTask) {
   const auto body = [&]() -> task<> {

@@ -32,7 +32,11 @@ std::unique_ptr<executor> on_both_pools::make_pool(int threads, const std::strin
                                                    const thread_factory& factory) {
   if (GetParam() == pool_kind::work_stealing) {
     return std::make_unique<work_stealing_pool>(work_stealing_pool_options{
-        .threads = threads, .name = name, .thread_factory = factory, .on_error = errors.handler()});
+        .threads = threads,
+        .name = name,
+        .thread_factory = factory,
+        .on_error = errors.handler(),
+        .stall_threshold = 0s});  // These tests block workers and count log lines.
   }
   return std::make_unique<thread_pool>(thread_pool_options{.core_threads = threads,
                                                            .queue = queue::linked(),

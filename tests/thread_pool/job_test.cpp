@@ -97,7 +97,7 @@ TEST_P(UnstartedJobs, RunOnAnotherPoolAndAreStoppedWithIt) {
   for (job& each : take_jobs()) other.execute(std::move(each));
   entered.wait();
   other.shutdown_now();
-  EXPECT_TRUE(other.await_termination(10s));
+  EXPECT_TRUE(other.await_termination(patience));
   plain.cancel();
   coroutine.cancel();
   EXPECT_FALSE(plain.get());

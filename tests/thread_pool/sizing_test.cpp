@@ -21,7 +21,7 @@ class KeepAlive : public ::testing::Test {
 
   /// Does `load` over and over until `pool` has shrunk to one thread.
   static bool shrinks_under(thread_pool& pool, const std::function<void()>& load) {
-    const auto deadline = std::chrono::steady_clock::now() + 10s;
+    const auto deadline = std::chrono::steady_clock::now() + patience;
     while (pool.stats().pool_size > 1 && std::chrono::steady_clock::now() < deadline) load();
     return pool.stats().pool_size == 1;
   }
