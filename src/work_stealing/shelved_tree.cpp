@@ -29,8 +29,8 @@ shelved_tree* shelved_tree::take_part(steal_deque<frame>& deque) noexcept {
   if (entry == nullptr || is_one(*entry)) return static_cast<shelved_tree*>(entry);
   while (entry != nullptr) {
     part->entries_[part->count_++] = entry;
-    entry =
-        part->count_ < capacity - 1 ? deque.pop() : nullptr;  // One place is for the older part.
+    // The last place is for the older part.
+    entry = part->count_ < capacity - 1 ? deque.pop() : nullptr;
   }
   return part.release();
 }
