@@ -22,10 +22,11 @@ weft::task<> block() {
   co_return;
 }
 
+/// Blocks both workers, since a thief may take either child from the one that reads.
 weft::task<> block_behind_read(weft::io::unix_stream& silent) {
   char byte = 0;
   const auto read = [&]() -> weft::task<> { co_await silent.read_exactly(std::span(&byte, 1)); };
-  co_await weft::when_all(read(), block());
+  co_await weft::when_all(read(), block(), block());
 }
 
 /// `workload` runs until the pool's destructor cancels it.
@@ -56,7 +57,7 @@ void add_idle(suite& all) {
                  {{"nothing to do", [] { return percent_of_a_core(pause_for(0h)); }},
                   {"a distant timer", [] { return percent_of_a_core(pause_for(1h)); }},
                   {"one task blocked", [] { return percent_of_a_core(block()); }},
-                  {"the same, with I/O", blocked_with_io}}});
+                  {"all blocked, a read", blocked_with_io}}});
 }
 
 }  // namespace bench
