@@ -17,7 +17,7 @@ namespace weft::detail {
 class driver final : public poller_host {
  public:
   /// `watch` belongs to the watchdog that calls `assist`, if there is one.
-  driver(reporter& log, bool exclusive, watch_state* watch = nullptr) noexcept
+  driver(reporter& log, bool exclusive, watch_state<>* watch = nullptr) noexcept
       : log_(log), exclusive_(exclusive), watch_(watch) {}
 
   [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
@@ -52,7 +52,7 @@ class driver final : public poller_host {
 
   reporter& log_;
   bool exclusive_;
-  watch_state* watch_;
+  watch_state<>* watch_;
   park_state<> state_;
   light_lock creation_lock_;
   std::atomic<poller*> poller_{nullptr};

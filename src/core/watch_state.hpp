@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include <weft/coro/detail/atomics.hpp>
 #include <weft/coro/detail/futex.hpp>
 
 namespace weft::detail {
@@ -12,6 +13,7 @@ namespace weft::detail {
 ///
 /// Whoever makes a change stores it and then calls `rouse`. The watchdog calls `begin_doze` and
 /// then looks again. All four steps are seq_cst, so one side sees the other.
+template <class Atomics = native_atomics>
 class watch_state {
  public:
   // Any thread.
@@ -19,25 +21,38 @@ class watch_state {
   void rouse() noexcept {
     if (word_.load(std::memory_order_seq_cst) == dozing && end_doze()) futex_wake_one(&word_);
   }
-  void stop() noexcept;
+
+  void stop() noexcept {
+    word_.store(stopped, std::memory_order_relaxed);  // It publishes nothing but itself.
+    futex_wake_one(&word_);
+  }
 
   // The watchdog's side.
 
-  [[nodiscard]] bool is_stopped() const noexcept;
+  [[nodiscard]] bool is_stopped() const noexcept {
+    return word_.load(std::memory_order_relaxed) == stopped;  // See stop().
+  }
+
   /// `end_doze` must follow.
-  void begin_doze() noexcept;
+  void begin_doze() noexcept {
+    std::uint32_t expected = ticking;
+    word_.compare_exchange_strong(expected, dozing, std::memory_order_seq_cst);
+  }
+
   /// False if it had ended already.
-  bool end_doze() noexcept;
+  bool end_doze() noexcept {
+    std::uint32_t expected = dozing;
+    return word_.compare_exchange_strong(expected, ticking, std::memory_order_seq_cst);
+  }
+
   /// These two may return early.
-  void doze_until(time_point deadline) const noexcept;
-  void sleep_until(time_point next_tick) const noexcept;
+  void doze_until(time_point deadline) const noexcept { futex_wait(word_, dozing, deadline); }
+  void sleep_until(time_point next_tick) const noexcept { futex_wait(word_, ticking, next_tick); }
 
  private:
   static constexpr std::uint32_t ticking = 0, dozing = 1, stopped = 2;
 
-  bool change(std::uint32_t from, std::uint32_t to) noexcept;
-
-  futex_word word_{ticking};
+  typename Atomics::template atomic<std::uint32_t> word_{ticking};
 };
 
 }  // namespace weft::detail

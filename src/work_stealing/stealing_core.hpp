@@ -43,7 +43,7 @@ class stealing_core final : public executor_core {
   [[nodiscard]] bool may_spin() const noexcept { return may_spin_; }
   /// P2 of `sleep_protocol`.
   void wake_if_work_is_left() noexcept;
-  [[nodiscard]] watch_state& watch() noexcept { return watchdog_.state(); }
+  [[nodiscard]] watch_state<>& watch() noexcept { return watchdog_.state(); }
 
  private:
   [[nodiscard]] worker* own_worker() const noexcept;

@@ -30,7 +30,7 @@ class watchdog {
   void stop() noexcept { state_.stop(); }
   void join() noexcept { thread_.join(); }
 
-  [[nodiscard]] watch_state& state() noexcept { return state_; }
+  [[nodiscard]] watch_state<>& state() noexcept { return state_; }
   [[nodiscard]] std::int64_t stall_count() const noexcept {
     return stalls_.load(std::memory_order_relaxed);  // Only a statistic.
   }
@@ -60,7 +60,7 @@ class watchdog {
 
   stealing_core& pool_;
   std::chrono::nanoseconds stall_threshold_;
-  watch_state state_;
+  watch_state<> state_;
   std::atomic<std::int64_t> stalls_{0};
   std::vector<record> records_;
   thread_handle thread_;

@@ -68,6 +68,13 @@ bool mutable_cell::compare_exchange(std::int64_t& expected, std::int64_t desired
   return true;
 }
 
+void futex_wait(const mutable_cell& word, std::uint32_t expected, time_point /*deadline*/,
+                site where) {
+  word.futex_wait(expected, where);
+}
+
+void futex_wake_one(const mutable_cell* word, site where) { word->futex_wake_all(where); }
+
 void atomics::heavy_fence(site where) noexcept {
   if (mutation_at(where, operation::fence, seq_cst) == nullptr) system_wide_fence(where);
 }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <weft/coro/duration.hpp>
+
 #include "model/mutation.hpp"
 #include "model/relacy.hpp"
 
@@ -74,6 +76,12 @@ class atomic : public mutable_cell {
     }
   }
 };
+
+/// The library's calls on an `atomic` find these two by their argument. No deadline ever comes, so
+/// a lost wake-up shows as a deadlock.
+void futex_wait(const mutable_cell& word, std::uint32_t expected, time_point deadline,
+                site where = site::current());
+void futex_wake_one(const mutable_cell* word, site where = site::current());
 
 /// Takes the place of `detail::native_atomics`.
 struct atomics {
