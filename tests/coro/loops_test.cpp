@@ -122,6 +122,35 @@ TEST_F(ParallelReduce, CombinesInOrderAndUsesInitOnce) {
   });
 }
 
+template <class I>
+task<> expect_indices_in_order(I first, I last) {
+  const auto plain = [](I i) { return std::to_string(i) + ","; };
+  const auto coroutine = [&](I i) -> task<std::string> { co_return plain(i); };
+  const std::string init;
+  std::string expected;
+  for (I i = first; i < last; ++i) expected += plain(i);
+
+  const std::string from_plain = co_await parallel_reduce(first, last, init, plain, std::plus());
+  EXPECT_EQ(from_plain, expected);
+  const std::string from_tasks =
+      co_await parallel_reduce(first, last, init, coroutine, std::plus());
+  EXPECT_EQ(from_tasks, expected);
+}
+
+TEST_F(ParallelReduce, KeepsItsOrderAcrossZeroAndAtTheEndsOfTheIndexType) {
+  on_every_executor([]() -> task<> {
+    constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+    constexpr std::uint64_t highest = std::numeric_limits<std::uint64_t>::max();
+    // Zero falls at the start, inside and at the end of a stride.
+    for (int first = -40; first < 0; ++first) co_await expect_indices_in_order(first, first + 40);
+    co_await expect_indices_in_order(-3000, 2000);
+    co_await expect_indices_in_order<std::int8_t>(-128, 127);
+    co_await expect_indices_in_order(lowest, lowest + 100);
+    co_await expect_indices_in_order((highest / 2) - 100, (highest / 2) + 100);
+    co_await expect_indices_in_order(highest - 100, highest);
+  });
+}
+
 TEST_F(ParallelReduce, TakesAMoveOnlyTotalAndOwnsATemporaryRange) {
   using total = std::unique_ptr<int>;
   auto sum = parallel_reduce(

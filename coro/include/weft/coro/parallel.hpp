@@ -17,7 +17,7 @@ namespace weft {
 
 namespace detail {
 
-/// The integers from `first` to `last`.
+/// The integers from `first` to `last`. A span's positions start at its `origin`.
 template <std::integral I>
 class index_span {
  public:
@@ -30,10 +30,9 @@ class index_span {
     size_ = static_cast<std::uint64_t>(last) - static_cast<std::uint64_t>(first);
   }
 
+  [[nodiscard]] std::uint64_t origin() const noexcept { return static_cast<std::uint64_t>(first_); }
   [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
-  I operator[](std::uint64_t i) const noexcept {
-    return static_cast<I>(static_cast<std::uint64_t>(first_) + i);
-  }
+  I operator[](std::uint64_t position) const noexcept { return static_cast<I>(position); }
 
  private:
   I first_;
@@ -46,6 +45,7 @@ class element_span {
  public:
   explicit element_span(Range&& range) : range_(std::forward<Range>(range)) {}
 
+  [[nodiscard]] static std::uint64_t origin() noexcept { return 0; }
   [[nodiscard]] std::uint64_t size() {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(std::ranges::distance(range_), 0));
   }
@@ -101,7 +101,7 @@ task<Result> run_loop(Span span, T init, F fn, Combine combine) {
   throw_if_stop_requested();
   if (const std::uint64_t count = span.size(); count > 0) {
     region pieces;  // What stop_loop_and_rethrow() stops.
-    T total = co_await fold<T>(count, step, combine);
+    T total = co_await fold<T>(span.origin(), span.origin() + count, step, combine);
     init = combine(std::move(init), std::move(total));
   }
   if constexpr (!std::is_void_v<Result>) co_return std::move(init);

@@ -1,7 +1,10 @@
 #pragma once
 
-// The inside of parallel_for and parallel_reduce. A loop is `count` steps; `step(i)` gives a value
-// (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
+// The inside of parallel_for and parallel_reduce. A loop is a run of positions; `step(i)` gives a
+// value (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
+//
+// An index is its own position, because an offset in each step slows clang's vector loops by a
+// tenth. So positions wrap around where indices pass zero, and are never compared by size.
 
 #include <algorithm>
 #include <cstdint>
@@ -62,8 +65,8 @@ template <class T, class Step, class Combine>
   std::uint64_t i = first + 1;
   do {
     const std::uint64_t pause = i + std::min(stride, end - i);
-    for (; i < pause; ++i) total = combine(std::move(total), step(i));
-  } while (i < end && !loop_pace::needs_attention());
+    for (; i != pause; ++i) total = combine(std::move(total), step(i));
+  } while (i != end && !loop_pace::needs_attention());
   pace.end_chunk(i - first);
   position = i;
   return total;
@@ -83,7 +86,7 @@ template <class T, class Step, class Combine>
 task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine,
                    loop_pace pace) {
   std::optional<T> total;
-  while (first < last) {
+  while (first != last) {
     if (pace.should_split(last - first)) {
       const std::uint64_t middle = first + ((last - first) / 2);
       auto [left, right] =
@@ -119,13 +122,13 @@ task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine&
   co_return combine(std::move(left), std::move(right));
 }
 
-/// Folds `count` steps, at least one.
+/// Folds the steps from `first` to `last`, at least one.
 template <class T, class Step, class Combine>
-task<T> fold(std::uint64_t count, Step& step, Combine& combine) {
+task<T> fold(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine) {
   if constexpr (is_task<decltype(step(0))>) {
-    return fold_tasks<T>(0, count, step, combine);
+    return fold_tasks<T>(first, last, step, combine);
   } else {
-    return fold_plain<T>(0, count, step, combine, loop_pace());
+    return fold_plain<T>(first, last, step, combine, loop_pace());
   }
 }
 
