@@ -8,7 +8,7 @@ namespace weft {
 
 bool detail::countdown::subtract(std::int64_t amount) noexcept {
   wake_list woken;
-  const holding lock(queue_);
+  const lock_guard lock(queue_);
   if (amount > count_) return false;
   count_ -= amount;
   if (count_ == 0) queue_.wake_all(woken);
@@ -16,12 +16,12 @@ bool detail::countdown::subtract(std::int64_t amount) noexcept {
 }
 
 void detail::countdown::reset(std::int64_t count) noexcept {
-  const holding lock(queue_);
+  const lock_guard lock(queue_);
   count_ = count;
 }
 
 bool detail::countdown::is_zero() const noexcept {
-  const holding lock(queue_);
+  const lock_guard lock(queue_);
   return count_ == 0;
 }
 

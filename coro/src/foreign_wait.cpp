@@ -6,10 +6,10 @@
 namespace weft::detail {
 namespace {
 
-struct stand_in {
+struct proxy {
   // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them.
   struct promise_type {
-    stand_in get_return_object() noexcept {
+    proxy get_return_object() noexcept {
       return {std::coroutine_handle<promise_type>::from_promise(*this)};
     }
     std::suspend_always initial_suspend() noexcept { return {}; }
@@ -22,7 +22,7 @@ struct stand_in {
   std::coroutine_handle<> handle;
 };
 
-stand_in complete_when_resumed(wait& waiting) {
+proxy complete_when_resumed(wait& waiting) {
   waiting.complete();
   co_return;
 }
@@ -33,7 +33,7 @@ bool foreign_wait::start() {
   const std::coroutine_handle<> handle = complete_when_resumed(*this).handle;
   std::coroutine_handle<> next;
   try {
-    next = hand_over(handle);
+    next = suspend_foreign(handle);
   } catch (...) {
     handle.destroy();
     throw;

@@ -11,21 +11,21 @@ namespace {
 /// take more than a turn.
 constexpr std::size_t wide_fork = 16;
 
-/// Whether a fork needs none of the checks in `fork_carefully`.
-[[gnu::always_inline]] inline bool is_plain_sailing(const fork_lane* lane,
-                                                    std::int64_t count) noexcept {
-  return lane != nullptr && (this_thread.fuel -= static_cast<int>(count)) >= 0 &&
-         !this_thread.region->alarmed() &&
-         stack_position() >= lane->stack_limit.load(std::memory_order_relaxed) &&
-         lane->deque.has_room(count);
+/// Whether a fork needs none of the checks in `fork_slow`.
+[[gnu::always_inline]] inline bool can_take_fast_path(const local_deque* deque,
+                                                      std::int64_t count) noexcept {
+  return deque != nullptr && (this_thread.budget -= static_cast<int>(count)) >= 0 &&
+         !this_thread.scope->may_be_stopped() &&
+         stack_position() >= deque->stack_limit.load(std::memory_order_relaxed) &&
+         deque->forks.has_room(count);
 }
 
 /// Pushes `children` so that the owner takes them back in their order.
-[[gnu::always_inline]] inline void offer(fork_lane& lane,
+[[gnu::always_inline]] inline void offer(local_deque& deque,
                                          std::span<frame* const> children) noexcept {
-  lane.deque.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
+  deque.forks.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
   // Pairs with sleep_protocol::announce_sleep (rule 7): we see the sleeper, or it sees the push.
-  if (lane.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
+  if (deque.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
     this_thread.home->wake_thief();
   }
 }
@@ -35,13 +35,13 @@ bool may_nest(std::size_t count) {
   if (count > static_cast<std::size_t>(std::numeric_limits<std::int32_t>::max())) {
     throw std::length_error("weft: when_all takes at most 2^31 - 1 awaitables. Use for_each.");
   }
-  fork_lane* const lane = this_thread.lane;
-  if (lane == nullptr) return false;
-  const bool due = this_thread.fuel < 0 ||
-                   lane->stack_limit.load(std::memory_order_relaxed) == fork_lane::interrupt;
-  const bool step_aside = due && this_thread.home->checkpoint();
-  lane->deque.reserve(static_cast<std::int64_t>(count));
-  return !step_aside && stack_position() >= this_thread.stack_limit;
+  local_deque* const deque = this_thread.deque;
+  if (deque == nullptr) return false;
+  const bool due = this_thread.budget < 0 ||
+                   deque->stack_limit.load(std::memory_order_relaxed) == local_deque::interrupt;
+  const bool must_yield = due && this_thread.home->checkpoint();
+  deque->forks.reserve(static_cast<std::int64_t>(count));
+  return !must_yield && stack_position() >= this_thread.stack_limit;
 }
 
 }  // namespace
@@ -67,35 +67,35 @@ inline bool fork_join::leave(std::size_t unfinished) noexcept {
   return false;
 }
 
-template <bool Careful>
+template <bool SlowPath>
 [[gnu::always_inline]] inline bool fork_join::run_nested(
-    fork_lane& lane, std::span<frame* const> children) noexcept {
-  offer(lane, children.subspan(1));
-  if (Careful) lane.deque.advance_boundary();
+    local_deque& deque, std::span<frame* const> children) noexcept {
+  offer(deque, children.subspan(1));
+  if (SlowPath) deque.forks.advance_boundary();
   for (std::size_t i = 0;;) {
     children[i]->handle().resume();
     if (this_thread.suspended) [[unlikely]] {
       return leave(children.size() - i);
     }
     if (++i == children.size()) return true;
-    if ((Careful && turn_is_over()) || !lane.deque.take_back()) [[unlikely]] {
+    if ((SlowPath && should_yield()) || !deque.forks.take_back()) [[unlikely]] {
       return leave(children.size() - i);
     }
   }
 }
 
 bool fork_join::fork(frame& first, frame& second) {
-  fork_lane* const lane = this_thread.lane;
-  if (!is_plain_sailing(lane, 2)) [[unlikely]] {
-    return fork_carefully(std::array{&first, &second});
+  local_deque* const deque = this_thread.deque;
+  if (!can_take_fast_path(deque, 2)) [[unlikely]] {
+    return fork_slow(std::array{&first, &second});
   }
   enter();
-  offer(*lane, std::array{&second});
+  offer(*deque, std::array{&second});
   first.handle().resume();
   if (this_thread.suspended) [[unlikely]] {
     return leave(2);
   }
-  if (!lane->deque.take_back()) [[unlikely]] {
+  if (!deque->forks.take_back()) [[unlikely]] {
     return leave(1);
   }
   second.handle().resume();
@@ -103,18 +103,19 @@ bool fork_join::fork(frame& first, frame& second) {
 }
 
 bool fork_join::fork(std::span<frame* const> children) {
-  fork_lane* const lane = this_thread.lane;
-  if (children.size() > wide_fork || !is_plain_sailing(lane, std::ssize(children))) [[unlikely]] {
-    return fork_carefully(children);
+  local_deque* const deque = this_thread.deque;
+  if (children.size() > wide_fork || !can_take_fast_path(deque, std::ssize(children)))
+      [[unlikely]] {
+    return fork_slow(children);
   }
   enter();
-  if (children.size() > 1) return run_nested<false>(*lane, children);
+  if (children.size() > 1) return run_nested<false>(*deque, children);
   if (children.empty()) return true;
   children.front()->handle().resume();
   return !this_thread.suspended || leave(1);
 }
 
-bool fork_join::fork_carefully(std::span<frame* const> children, bool even_if_stopped) {
+bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped) {
   bool nested = false;
   try {
     if (!even_if_stopped) throw_if_stop_requested();  // Rule 5.
@@ -125,10 +126,10 @@ bool fork_join::fork_carefully(std::span<frame* const> children, bool even_if_st
   }
   enter();
   if (children.empty()) return true;
-  fork_lane* const lane = this_thread.lane;
-  if (nested) return run_nested<true>(*lane, children);
-  if (lane != nullptr) {
-    offer(*lane, children);
+  local_deque* const deque = this_thread.deque;
+  if (nested) return run_nested<true>(*deque, children);
+  if (deque != nullptr) {
+    offer(*deque, children);
   } else {
     // Each goes to the front of the queue, so the last must go first.
     for (std::size_t i = children.size(); i-- > 0;) {

@@ -37,12 +37,12 @@ void drive(frame& task) noexcept {
                                  : parent->child_ended();
   }
   // The nodes may be gone by now.
-  this_thread.node = this_thread.region = nullptr;
+  this_thread.node = this_thread.scope = nullptr;
 }
 
 void run_frame(work& item) noexcept { drive(static_cast<frame&>(item)); }
 
-void step_aside(frame& task, std::source_location where) noexcept {
+void yield_task(frame& task, std::source_location where) noexcept {
   task.save(where);
   task.requeue();
   this_thread.suspended = true;

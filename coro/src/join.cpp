@@ -47,7 +47,7 @@ frame* join::child_ended() noexcept {
 
 frame* join::parked_awaiter() noexcept {
   if (role_ == role::owner) {
-    join* const original = static_cast<task_owner*>(this)->stands_for();
+    join* const original = static_cast<task_owner*>(this)->replaced_join();
     return original != nullptr ? original->parked_awaiter() : nullptr;
   }
   // A scope counts up before its body parks, so its counter does not tell.
@@ -82,7 +82,7 @@ void group_join::fail_group(std::exception_ptr error) noexcept {
   bool kept = true;
   node_.link();
   {
-    const holding lock(node_.lock());
+    const lock_guard lock(node_.lock());
     if (!std::exchange(failed_, true)) {
       std::construct_at(&error_, std::move(error));
     } else if (!cancelled && is_cancellation(error_)) {

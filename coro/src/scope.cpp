@@ -2,8 +2,7 @@
 
 namespace weft::detail {
 
-scope_join::scope_join() noexcept
-    : group_join(this_thread.region->job()), home_(*this_thread.home) {
+scope_join::scope_join() noexcept : group_join(this_thread.scope->job()), home_(*this_thread.home) {
   counter_.add();
   node_.attach(*this_thread.node);
   this_thread.enter(node_);

@@ -20,14 +20,14 @@ semaphore::semaphore(std::int64_t permits)
     : permits_(detail::not_negative(permits, "semaphore permits")), total_(permits) {}
 
 semaphore::guard semaphore::try_acquire() noexcept {
-  const detail::holding lock(queue_);
+  const detail::lock_guard lock(queue_);
   return take() ? guard(*this) : guard();
 }
 
 void semaphore::add_permits(std::int64_t count) {
   detail::not_negative(count, "the number of permits to add");
   {
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     if (count > std::numeric_limits<std::int64_t>::max() - total_) {
       throw std::invalid_argument("weft: a semaphore holds at most 2^63 - 1 permits");
     }
@@ -37,7 +37,7 @@ void semaphore::add_permits(std::int64_t count) {
 }
 
 std::int64_t semaphore::available() const noexcept {
-  const detail::holding lock(queue_);
+  const detail::lock_guard lock(queue_);
   return permits_;
 }
 
@@ -49,7 +49,7 @@ bool semaphore::take() noexcept {
 
 void semaphore::give(std::int64_t count) noexcept {
   detail::wake_list woken;
-  const detail::holding lock(queue_);
+  const detail::lock_guard lock(queue_);
   // A permit goes straight to a waiter, so that no newcomer can take it first.
   while (count > 0 && queue_.wake_one(woken) != nullptr) --count;
   permits_ += count;

@@ -25,16 +25,16 @@ void sleep_wait::abort(stop_batch& /*stops*/) noexcept {
 
 void sleep_wait::expire(stop_batch& /*stops*/) noexcept { complete(); }
 
-timed_region::timed_region(any_duration limit) : timers_(this_thread.home->timers()) {
+timeout_scope::timeout_scope(any_duration limit) : timers_(this_thread.home->timers()) {
   deadline = detail::after(now(), limit.get());
   timers_.arm(*this);
 }
 
-timed_region::~timed_region() { timers_.disarm(*this); }
+timeout_scope::~timeout_scope() { timers_.disarm(*this); }
 
-void timed_region::expire(stop_batch& stops) noexcept { request_stop(stops); }
+void timeout_scope::expire(stop_batch& stops) noexcept { request_stop(stops); }
 
-void timed_region::blame_timer(const cancelled_error& cancelled) {
+void timeout_scope::throw_if_timed_out(const cancelled_error& cancelled) {
   if (stop_requested() && !parent()->stop_requested()) {
     throw timeout_error(cancelled.bytes_transferred());
   }

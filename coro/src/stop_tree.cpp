@@ -2,7 +2,7 @@
 #include <utility>
 
 #include <weft/coro/cancellation.hpp>
-#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/detail/stop_tree.hpp>
 #include <weft/coro/detail/thread_state.hpp>
 
@@ -67,7 +67,7 @@ std::uint32_t stop_node::stopped_bit() const noexcept {
 
 void stop_node::attach(stop_node& parent) noexcept {
   parent.link();
-  const holding lock(parent.lock_);
+  const lock_guard lock(parent.lock_);
   parent_ = &parent;
   parent.children_.push_back(*this);
   if (kind() != link_kind::shield && parent.stopped_bit() != 0) {
@@ -78,10 +78,10 @@ void stop_node::attach(stop_node& parent) noexcept {
 void stop_node::link_fork() noexcept {
   // The recursion is bounded: unlinked forks are all nested calls on one native stack.
   parent_->link();
-  const holding lock(parent_->lock_);
+  const lock_guard lock(parent_->lock_);
   if (is_linked()) return;
   std::construct_at(&children_);
-  region_ = &parent_->region();
+  scope_ = &parent_->nearest_scope();
   parent_->children_.push_back(*this);
   // Release pairs with is_linked().
   state_.fetch_or(linked | parent_->stopped_bit(), std::memory_order_release);
@@ -89,18 +89,18 @@ void stop_node::link_fork() noexcept {
 
 void stop_node::detach() noexcept {
   {
-    const holding lock(parent_->lock_);
+    const lock_guard lock(parent_->lock_);
     parent_->children_.remove(*this);
   }
   drop_token();  // Its lock also waits for a request_stop() on this node to leave it.
   // Relaxed: that lock orders the flag, and the count is only a hint (S4).
-  if ((state_.load(std::memory_order_relaxed) & raised_alarm) != 0) {
-    region_->state_.fetch_sub(one_alarm, std::memory_order_relaxed);
+  if ((state_.load(std::memory_order_relaxed) & counted_in_scope) != 0) {
+    scope_->state_.fetch_sub(one_stopped_fork, std::memory_order_relaxed);
   }
 }
 
 void stop_node::drop_token() noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   if (token_bridge* const bridge = token_bridge::in(children_)) {
     children_.remove(*bridge);
     bridge->release();
@@ -114,8 +114,8 @@ void stop_node::request_stop(stop_batch& batch) noexcept {
       return false;
     const bool raise = &node == this && kind() == link_kind::fork;
     // Release pairs with stopped_bit(). The count is relaxed: it is only a hint (S4).
-    node.state_.fetch_or(raise ? stopped | raised_alarm : stopped, std::memory_order_release);
-    if (raise) region_->state_.fetch_add(one_alarm, std::memory_order_relaxed);
+    node.state_.fetch_or(raise ? stopped | counted_in_scope : stopped, std::memory_order_release);
+    if (raise) scope_->state_.fetch_add(one_stopped_fork, std::memory_order_relaxed);
     return true;
   };
   walk(enter, [&](stop_listener& listener) { batch.claim(listener); }, [](stop_node&) {});
@@ -133,19 +133,19 @@ bool stop_node::stop_requested() const noexcept {
 }
 
 bool stop_node::add(stop_listener& listener) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   children_.push_back(listener);
   return stopped_bit() == 0;
 }
 
 void stop_node::remove(stop_listener& listener) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   children_.remove(listener);
 }
 
 std::stop_token stop_node::token() {
   link();
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   token_bridge* bridge = token_bridge::in(children_);
   if (bridge == nullptr) {
     bridge = new token_bridge;
@@ -156,12 +156,12 @@ std::stop_token stop_node::token() {
   return bridge->source.get_token();
 }
 
-region::region(link_kind kind) noexcept : stop_node(kind, this_thread.region->job()) {
+cancel_scope::cancel_scope(link_kind kind) noexcept : stop_node(kind, this_thread.scope->job()) {
   attach(*this_thread.node);
   this_thread.enter(*this);
 }
 
-region::~region() {
+cancel_scope::~cancel_scope() {
   detach();
   this_thread.enter(*parent());
 }

@@ -25,7 +25,7 @@ bool wait::suspend(frame& task, std::source_location where) {
   if (over || state_.release([&] { abort(stops); })) {
     if (task.home != &home) {
       task.post_home();  // It waited in order to move.
-    } else if (turn_is_over()) {
+    } else if (should_yield()) {
       task.requeue();
     } else {
       return false;

@@ -8,7 +8,7 @@ namespace weft::detail {
 
 bool queued_wait::attempt(bool or_queue) {
   wake_list woken;
-  const holding lock(queue_);
+  const lock_guard lock(queue_);
   if (try_now(woken)) return true;
   if (or_queue) queue_.waits_.push_back(*this);
   return false;
@@ -16,7 +16,7 @@ bool queued_wait::attempt(bool or_queue) {
 
 void queued_wait::abort(stop_batch& /*stops*/) noexcept {
   {
-    const holding lock(queue_);
+    const lock_guard lock(queue_);
     queue_.waits_.remove(*this);
   }
   complete_cancelled();
@@ -58,7 +58,7 @@ void wait_queue::wake_all(wake_list& woken, std::uint8_t side) noexcept {
 wait_queue::~wait_queue() {
   wake_list woken;
   for (;; std::this_thread::yield()) {
-    const holding lock(*this);
+    const lock_guard lock(*this);
     wake_all(woken, 0);
     wake_all(woken, 1);
     if (waits_.empty()) break;  // Otherwise a canceller is on its way to take its wait out.

@@ -6,7 +6,7 @@ namespace weft::detail {
 
 void race::arm_succeeded() noexcept {
   {
-    const holding guard(lock());
+    const lock_guard guard(lock());
     succeeded_ = true;
   }
   request_stop();
@@ -16,7 +16,7 @@ void race::arm_failed(std::exception_ptr error) noexcept {
   const bool real = !is_cancellation(error);
   bool kept = false;
   {
-    const holding guard(lock());
+    const lock_guard guard(lock());
     kept = !failed_;
     if (kept) {
       std::swap(error_, error);
@@ -28,7 +28,7 @@ void race::arm_failed(std::exception_ptr error) noexcept {
 }
 
 bool race::has_failed() noexcept {
-  const holding guard(lock());
+  const lock_guard guard(lock());
   return failed_;
 }
 

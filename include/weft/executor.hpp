@@ -11,7 +11,7 @@
 #include <vector>
 
 #include <weft/coro/detail/countdown.hpp>
-#include <weft/detail/hop.hpp>
+#include <weft/detail/executor_switch.hpp>
 #include <weft/detail/timed_job.hpp>
 #include <weft/detail/typed_jobs.hpp>
 #include <weft/future.hpp>
@@ -58,25 +58,27 @@ class executor {
   ///
   /// Resumes on: this executor. The task's own awaiter still resumes where it was.
   /// Cancellation: while it is queued, throws `cancelled_error` without moving.
-  detail::hop schedule() noexcept { return detail::hop(*core_); }
+  detail::executor_switch schedule() noexcept { return detail::executor_switch(*core_); }
 
   /// Runs `fn` and forgets it. Its exception goes to `on_error`.
   template <detail::job_callable F>
   void execute(F&& fn, const job_options& options = {}) {
     job_state& job = detail::make_detached_job(*core_, own(std::forward<F>(fn)), options);
-    detail::admit(*core_, detail::job_ticket(job), detail::submitter::thread);
+    detail::admit(*core_, detail::runnable(job), detail::submitter::thread);
   }
 
   /// Runs `fn` and gives a future of its result.
   template <detail::job_callable F>
-  detail::given<future<detail::job_result<F>>, F> submit(F&& fn, const job_options& options = {}) {
+  detail::marked_if_unsafe<future<detail::job_result<F>>, F> submit(
+      F&& fn, const job_options& options = {}) {
     using result = detail::job_result<F>;
     return enqueue<result>(detail::make_job<result>(own(std::forward<F>(fn)), options));
   }
 
   /// Runs `body` as a job of its own, outside the caller's cancellation, and gives a future.
   template <awaitable A>
-  detail::wrapping<future<await_result_t<A>>, A> spawn(A&& body, const job_options& options = {}) {
+  detail::marked_like<future<await_result_t<A>>, A> spawn(A&& body,
+                                                          const job_options& options = {}) {
     static_assert(!std::is_lvalue_reference_v<A> || detail::is_task<A>,
                   "weft: the executor must own what it runs. Pass it with std::move.");
     using result = await_result_t<A>;
@@ -92,19 +94,21 @@ class executor {
   /// real outcome is given.
   template <class F, class... Args>
     requires detail::job_callable<F, std::decay_t<Args>...>
-  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F, detail::argument<Args>...>
+  detail::marked_if_unsafe<task<detail::job_result<F, std::decay_t<Args>...>>, F,
+                           detail::argument<Args>...>
   run(F&& fn, Args&&... args) {
     return run(job_options(), std::forward<F>(fn), std::forward<Args>(args)...);
   }
 
   template <class F, class... Args>
     requires detail::job_callable<F, std::decay_t<Args>...>
-  detail::given<task<detail::job_result<F, std::decay_t<Args>...>>, F, detail::argument<Args>...>
+  detail::marked_if_unsafe<task<detail::job_result<F, std::decay_t<Args>...>>, F,
+                           detail::argument<Args>...>
   run(const job_options& options, F&& fn, Args&&... args) {
     using result = detail::job_result<F, std::decay_t<Args>...>;
     job_state& job =
         detail::make_job<result>(own(std::forward<F>(fn), std::forward<Args>(args)...), options);
-    return detail::admit_and_await<result>(*core_, detail::job_ticket(job));
+    return detail::admit_and_await<result>(*core_, detail::runnable(job));
   }
 
   /// Runs `fn` once after `delay`; at once if that is negative. The job is admitted now, whatever
@@ -112,15 +116,15 @@ class executor {
   ///
   /// Shutdown: `shutdown` lets it run when due; the destructor cancels it.
   template <detail::job_callable F>
-  detail::given<future<detail::job_result<F>>, F> schedule_after(any_duration delay, F&& fn,
-                                                                 const job_options& options = {}) {
+  detail::marked_if_unsafe<future<detail::job_result<F>>, F> schedule_after(
+      any_duration delay, F&& fn, const job_options& options = {}) {
     return arm<detail::job_result<F>, timed_job>(std::forward<F>(fn), options, due_in(delay));
   }
 
   /// Like `schedule_after`, at `time`.
   template <detail::job_callable F>
-  detail::given<future<detail::job_result<F>>, F> schedule_at(any_time_point time, F&& fn,
-                                                              const job_options& options = {}) {
+  detail::marked_if_unsafe<future<detail::job_result<F>>, F> schedule_at(
+      any_time_point time, F&& fn, const job_options& options = {}) {
     return arm<detail::job_result<F>, timed_job>(std::forward<F>(fn), options, time.resolve(now()));
   }
 
@@ -131,16 +135,18 @@ class executor {
   /// Cancellation and shutdown: no further run starts, and the future holds `cancelled_error` once
   /// the current one has ended.
   template <detail::job_callable F>
-  detail::given<future<>, F> schedule_at_fixed_rate(any_duration initial, any_duration period,
-                                                    F&& fn, const job_options& options = {}) {
+  detail::marked_if_unsafe<future<>, F> schedule_at_fixed_rate(any_duration initial,
+                                                               any_duration period, F&& fn,
+                                                               const job_options& options = {}) {
     return arm<void, periodic_job>(std::forward<F>(fn), options, due_in(initial), period,
                                    periodic_job::rhythm::fixed_rate);
   }
 
   /// Like `schedule_at_fixed_rate`, with `delay` from the end of one run to the start of the next.
   template <detail::job_callable F>
-  detail::given<future<>, F> schedule_with_fixed_delay(any_duration initial, any_duration delay,
-                                                       F&& fn, const job_options& options = {}) {
+  detail::marked_if_unsafe<future<>, F> schedule_with_fixed_delay(any_duration initial,
+                                                                  any_duration delay, F&& fn,
+                                                                  const job_options& options = {}) {
     return arm<void, periodic_job>(std::forward<F>(fn), options, due_in(initial), delay,
                                    periodic_job::rhythm::fixed_delay);
   }
@@ -196,7 +202,7 @@ class executor {
   template <class T>
   future<T> enqueue(job_state& job) {
     future<T> result = detail::future_access::open<T>(job);
-    detail::admit(*core_, detail::job_ticket(job), detail::submitter::thread);
+    detail::admit(*core_, detail::runnable(job), detail::submitter::thread);
     return result;
   }
 

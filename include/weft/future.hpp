@@ -25,7 +25,7 @@ struct future_access;
 /// thread that the job itself needs. `cancel` and `is_ready` may be called while another thread
 /// waits.
 template <class T = void>
-class future : public detail::under_way {
+class future : public detail::already_started {
   class awaiter final : public detail::future_wait {
    public:
     explicit awaiter(detail::future_state& state) noexcept : future_wait(state) {}

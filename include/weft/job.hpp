@@ -26,16 +26,16 @@ class job {
   void operator()();
 
   /// False once it has been called or moved from.
-  [[nodiscard]] bool valid() const noexcept { return ticket_.get() != nullptr; }
+  [[nodiscard]] bool valid() const noexcept { return runnable_.get() != nullptr; }
   [[nodiscard]] std::string_view name() const noexcept;
   [[nodiscard]] int priority() const noexcept;
 
  private:
   friend detail::executor_core;
 
-  explicit job(detail::job_ticket ticket) noexcept : ticket_(std::move(ticket)) {}
+  explicit job(detail::runnable owned) noexcept : runnable_(std::move(owned)) {}
 
-  detail::job_ticket ticket_;
+  detail::runnable runnable_;
 };
 
 }  // namespace weft

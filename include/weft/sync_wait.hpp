@@ -9,7 +9,7 @@ namespace weft {
 namespace detail {
 
 /// Makes the calling thread an executor until `job` has ended. `call` names the public function.
-void run_on_this_thread(job_ticket job, const char* call);
+void run_on_this_thread(runnable job, const char* call);
 /// The same for a claimed job and the runner's reference. If this throws, it has taken neither.
 void run_claimed_on_this_thread(job_state& job);
 
@@ -25,7 +25,7 @@ await_result_t<A> sync_wait(A&& awaited) {
   using result = await_result_t<A>;
   auto& job = *new detail::task_job<result>(detail::as_task(std::forward<A>(awaited)), {});
   future<result> pending = detail::future_access::open<result>(job);
-  detail::run_on_this_thread(detail::job_ticket(job), "sync_wait");
+  detail::run_on_this_thread(detail::runnable(job), "sync_wait");
   return pending.get();
 }
 

@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/io/errors.hpp>
 
 namespace weft::detail {
@@ -22,21 +22,21 @@ std::string descriptor_state::name() const {
 }
 
 bool descriptor_state::add(io_operation& starting) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   if (is_closed()) return false;
   pending_.push_back(starting);
   return true;
 }
 
 void descriptor_state::remove(io_operation& ended) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   pending_.remove(ended);
 }
 
 /// True for the first caller, who must then end the handle's use.
 bool descriptor_state::begin_close() noexcept {
   stop_batch stops;
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   // Relaxed: the lock orders it with add(), and the end of our use with all else.
   if ((word_.fetch_or(closed, std::memory_order_relaxed) & closed) != 0) return false;
   for (io_operation* each = pending_.front(); each != nullptr; each = pending_.next(*each)) {
@@ -70,7 +70,7 @@ void descriptor_state::release_with_reset() noexcept {
 
 task<> descriptor_state::close(shared_descriptor state) {
   if (state == nullptr || !state->begin_close()) co_return;
-  const region uncancellable(link_kind::shield);
+  const cancel_scope uncancellable(link_kind::shield);
   event unused;
   state->unused_ = &unused;
   state->end_use(sides::none);

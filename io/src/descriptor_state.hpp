@@ -15,7 +15,7 @@
 #include <system_error>
 #include <variant>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/event.hpp>
 #include <weft/io/endpoint.hpp>
 #include <weft/io/handle.hpp>
@@ -84,7 +84,7 @@ class descriptor_state {
   int number_ = fd_.get();  // Never changes, so it can be read while another thread closes.
   descriptor_kind kind_;
   std::atomic<std::uint32_t> word_{one_use};
-  light_lock lock_;
+  futex_mutex lock_;
   intrusive_list<io_operation, in_descriptor> pending_;  // Guarded by `lock_`.
   event* unused_ = nullptr;                              // Set by a `close` that waits.
   descriptor_label label_;

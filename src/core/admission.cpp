@@ -4,13 +4,11 @@
 #include <utility>
 
 #include "core/executor_core.hpp"
-#include "core/job_notes.hpp"
+#include "core/job_metadata.hpp"
 
 namespace weft::detail {
 
-void admit(executor_core& core, job_ticket job, submitter from) {
-  core.admit(std::move(job), from);
-}
+void admit(executor_core& core, runnable job, submitter from) { core.admit(std::move(job), from); }
 
 void executor_core::open_entry(job_state& job) {
   constexpr const char* why = "it is shut down";
@@ -21,39 +19,39 @@ void executor_core::open_entry(job_state& job) {
   if (is_shutdown()) reject(why);
 }
 
-void executor_core::admit(job_ticket job, submitter from) {
-  const pin alive(*this);
-  job_ticket ticket = std::move(job);  // Dropped before the pin.
+void executor_core::admit(runnable job, submitter from) {
+  const keep_alive_guard alive(*this);
+  runnable owned = std::move(job);  // Dropped before the pin.
   if (from == submitter::task) require_not_blocked_below("sync_wait", *this);
-  timings_.note_admitted(*ticket.get(), *this);
-  open_entry(*ticket.get());
-  enqueue(ticket, from);
+  timings_.note_admitted(*owned.get(), *this);
+  open_entry(*owned.get());
+  enqueue(owned, from);
 }
 
-void executor_core::enqueue(job_ticket& job, submitter /*from*/) {
+void executor_core::enqueue(runnable& job, submitter /*from*/) {
   own_shard().count_queued(*job.get());
   job->run = &run_job;
   post(*job.release());
 }
 
 void executor_core::admit_timed(timed_job& job) {
-  const pin alive(*this);
-  job_ticket ticket(job);
+  const keep_alive_guard alive(*this);
+  runnable owned(job);
   timings_.note_admitted(job, *this);
   timings_.note_due(job, job.deadline);
   open_entry(job);
   timer_queue& timers = task_driver().timers();
   own_shard().count_begun(job);
   if (!job.try_arm(timers)) reject("it is shut down");
-  ticket.release();
+  owned.release();
 }
 
-void executor_core::admit_returning(job_ticket job) noexcept {
+void executor_core::admit_returning(runnable job) noexcept {
   admit_begun(*job.release(), &run_job);
 }
 
 void executor_core::admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   own_shard().open_entry();
   job.set_executor(this);
   own_shard().count_begun(job);
@@ -81,11 +79,11 @@ job executor_core::hand_out(job_state& state, outcome if_dropped) noexcept {
     return {};
   }
   own_shard().uncount(state);
-  leave_address(state);
+  attach_reporter(state);
   state.set_executor(nullptr);
   job handle;
   if (state.try_unclaim()) {
-    handle = job(job_ticket(state, if_dropped));
+    handle = job(runnable(state, if_dropped));
   } else {
     state.drop(outcome::cancelled);
     state.release();
@@ -94,9 +92,9 @@ job executor_core::hand_out(job_state& state, outcome if_dropped) noexcept {
   return handle;
 }
 
-void executor_core::leave_address(job_state& job) noexcept {
+void executor_core::attach_reporter(job_state& job) noexcept {
   try {
-    std::shared_ptr<reporter>& errors = job.notes().errors;
+    std::shared_ptr<reporter>& errors = job.metadata().errors;
     if (errors == nullptr) errors = reporter_;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
     // Its error is then logged without this executor's name.
@@ -115,7 +113,7 @@ void executor_core::after_run(job_state& job, const std::exception_ptr& error) n
 }
 
 void executor_core::retire(job_state& job) noexcept {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   own_shard().count_completed(job);
   job.conclude();
 }

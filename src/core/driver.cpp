@@ -5,7 +5,7 @@
 #include <weft/coro/detail/futex.hpp>
 
 #include "core/executor_core.hpp"
-#include "core/seat.hpp"
+#include "core/worker_context.hpp"
 
 namespace weft::detail {
 
@@ -15,15 +15,15 @@ void driver::poll(time_point now) noexcept {
   timers_.expire(now);
 }
 
-void driver::assist(time_point now) noexcept {
-  if (poller* const source = io()) source->assist();
+void driver::poll_for_owner(time_point now) noexcept {
+  if (poller* const source = io()) source->poll_for_owner();
   timers_.expire(now);
 }
 
-bool driver::has_io_to_assist() const noexcept { return !exclusive_ && io_in_flight() > 0; }
+bool driver::has_io_to_take_over() const noexcept { return !exclusive_ && io_in_flight() > 0; }
 
 void driver::rouse_assistant() noexcept {
-  if (watch_ != nullptr) watch_->rouse();
+  if (watchdog_ != nullptr) watchdog_->unpark();
 }
 
 void driver::park() noexcept {
@@ -52,7 +52,7 @@ void driver::unpark() noexcept {
 
 poller& driver::ensure_poller(poller_factory make) {
   if (poller* const source = io()) return *source;
-  const holding lock(creation_lock_);
+  const lock_guard lock(creation_lock_);
   if (owned_poller_ == nullptr) {
     owned_poller_ = make(*this);
     poller_.store(owned_poller_.get(), std::memory_order_release);  // Pairs with io().
@@ -67,13 +67,13 @@ std::int64_t driver::io_in_flight() const noexcept {
 }
 
 bool driver::is_current_thread() const noexcept {
-  return current_seat != nullptr && current_seat->own_driver == this;
+  return current_context != nullptr && current_context->own_driver == this;
 }
 
 void driver::log_io_warning(std::string_view message) noexcept { log_.warn(topic::io, message); }
 
 poller& current_poller(poller_factory make) {
-  return current_seat->core.task_driver().ensure_poller(make);
+  return current_context->core.task_driver().ensure_poller(make);
 }
 
 }  // namespace weft::detail

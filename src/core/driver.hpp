@@ -7,7 +7,7 @@
 #include <weft/detail/poller.hpp>
 
 #include "core/park_state.hpp"
-#include "core/watch_state.hpp"
+#include "core/watchdog_state.hpp"
 #include "diagnostics/reporter.hpp"
 #include "timers/timer_queue.hpp"
 
@@ -16,9 +16,9 @@ namespace weft::detail {
 /// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
 class driver final : public poller_host {
  public:
-  /// `watch` belongs to the watchdog that calls `assist`, if there is one.
-  driver(reporter& log, bool exclusive, watch_state<>* watch = nullptr) noexcept
-      : log_(log), exclusive_(exclusive), watch_(watch) {}
+  /// `watchdog` belongs to the watchdog that calls `poll_for_owner`, if there is one.
+  driver(reporter& log, bool exclusive, watchdog_state<>* watchdog = nullptr) noexcept
+      : log_(log), exclusive_(exclusive), watchdog_(watchdog) {}
 
   [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
 
@@ -35,8 +35,8 @@ class driver final : public poller_host {
 
   void unpark() noexcept override;
   /// Like `poll`, for an owner that is stuck (rule 7).
-  void assist(time_point now) noexcept;
-  [[nodiscard]] bool has_io_to_assist() const noexcept;
+  void poll_for_owner(time_point now) noexcept;
+  [[nodiscard]] bool has_io_to_take_over() const noexcept;
   void rouse_assistant() noexcept override;
   poller& ensure_poller(poller_factory make);
   [[nodiscard]] std::int64_t io_in_flight() const noexcept;
@@ -52,9 +52,9 @@ class driver final : public poller_host {
 
   reporter& log_;
   bool exclusive_;
-  watch_state<>* watch_;
+  watchdog_state<>* watchdog_;
   park_state<> state_;
-  light_lock creation_lock_;
+  futex_mutex creation_lock_;
   std::atomic<poller*> poller_{nullptr};
   std::unique_ptr<poller> owned_poller_;
   timer_queue timers_{*this};

@@ -38,20 +38,20 @@ bool is_inside(stop_node& node, const executor_core& core) noexcept {
   return false;
 }
 
-executor_core::pin::pin(executor_core& core) noexcept
-    : core_(seat_in(core) != nullptr ? nullptr : &core) {
+executor_core::keep_alive_guard::keep_alive_guard(executor_core& core) noexcept
+    : core_(context_in(core) != nullptr ? nullptr : &core) {
   // Relaxed: whatever this thread does to let the destructor go on publishes it.
-  if (core_ != nullptr) core_->pins_.fetch_add(1, std::memory_order_relaxed);
+  if (core_ != nullptr) core_->keep_alive_count_.fetch_add(1, std::memory_order_relaxed);
 }
 
-executor_core::pin::~pin() {
+executor_core::keep_alive_guard::~keep_alive_guard() {
   // Release pairs with the acquire in stop_and_join().
-  if (core_ != nullptr) core_->pins_.fetch_sub(1, std::memory_order_release);
+  if (core_ != nullptr) core_->keep_alive_count_.fetch_sub(1, std::memory_order_release);
 }
 
 executor_core::executor_core(core_options options)
     : list_hook{},
-      ledger_(options.worker_shards),
+      counters_(options.worker_shards),
       reporter_(std::make_shared<reporter>(name_or_number(std::move(options.name)),
                                            std::move(options.on_error))),
       timings_(options.record_timings),
@@ -64,9 +64,9 @@ executor_core::~executor_core() {
   reporter_->flush();
 }
 
-ledger::shard& executor_core::own_shard() noexcept {
-  const seat* const own = seat_in(*this);
-  return ledger_.shards()[own != nullptr ? own->shard : 0];
+sharded_counters::shard& executor_core::own_shard() noexcept {
+  const worker_context* const own = context_in(*this);
+  return counters_.shards()[own != nullptr ? own->shard : 0];
 }
 
 time_point executor_core::now() const noexcept { return std::chrono::steady_clock::now(); }
@@ -100,7 +100,7 @@ void executor_core::close_entry() noexcept {
 }
 
 void executor_core::check_drained() noexcept {
-  if (ledger_.all_entries_closed() && reach(drained)) on_drained();
+  if (counters_.all_entries_closed() && reach(drained)) on_drained();
 }
 
 void executor_core::terminate() noexcept {
@@ -125,17 +125,17 @@ void executor_core::cancel_timed(bool periodic_only) noexcept {
   work_list jobs;
   take_timed(jobs, periodic_only);
   while (work* const each = jobs.pop_front()) {
-    const job_ticket dropped(static_cast<job_state&>(*each), outcome::cancelled);
+    const runnable dropped(static_cast<job_state&>(*each), outcome::cancelled);
   }
 }
 
 void executor_core::stop_everything() noexcept {
   stop_batch stops;
-  for (ledger::shard& each : ledger_.shards()) each.root.request_stop(stops);
+  for (sharded_counters::shard& each : counters_.shards()) each.root.request_stop(stops);
 }
 
 void executor_core::shutdown() noexcept {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   if (!reach(shut_down)) return;
   cancel_timed(true);
   on_shutdown();
@@ -143,7 +143,7 @@ void executor_core::shutdown() noexcept {
 }
 
 std::vector<job> executor_core::shutdown_now() {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   reach(shut_down);
   on_shutdown();
   // Timers first: one that expires meanwhile is then found in a queue.
@@ -179,8 +179,8 @@ void executor_core::stop_and_join() noexcept {
   stop_everything();
   cancel_timed(false);
   join();
-  // A pinned thread is in the last steps of a call. Acquire pairs with ~pin().
-  while (pins_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+  // A pinned thread is in the last steps of a call. Acquire pairs with ~keep_alive_guard().
+  while (keep_alive_count_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
   registry::remove(*this);
 }
 

@@ -6,7 +6,7 @@
 //   E2. It is drained when it is shut down and every ledger entry is closed. The derived class then
 //       lets its threads go, and calls `terminate` once they have left.
 //   E3. A thread from outside that could cause termination, by ending a job or posting a task,
-//       holds a `pin`. The destructor waits for those threads to leave.
+//       holds a `keep_alive_guard`. The destructor waits for those threads to leave.
 
 #include <atomic>
 #include <cstdint>
@@ -21,8 +21,8 @@
 #include <weft/executor.hpp>
 
 #include "core/driver.hpp"
-#include "core/ledger.hpp"
-#include "core/seat.hpp"
+#include "core/sharded_counters.hpp"
+#include "core/worker_context.hpp"
 #include "diagnostics/reporter.hpp"
 #include "diagnostics/timings.hpp"
 
@@ -42,12 +42,12 @@ struct core_options {
 class executor_core : public scheduler, public list_hook<executor_core> {
  public:
   /// E3.
-  class [[nodiscard]] pin {
+  class [[nodiscard]] keep_alive_guard {
    public:
-    explicit pin(executor_core& core) noexcept;
-    pin(const pin&) = delete;
-    pin& operator=(const pin&) = delete;
-    ~pin();
+    explicit keep_alive_guard(executor_core& core) noexcept;
+    keep_alive_guard(const keep_alive_guard&) = delete;
+    keep_alive_guard& operator=(const keep_alive_guard&) = delete;
+    ~keep_alive_guard();
 
    private:
     executor_core* core_;  // Null on the executor's own threads, which it joins.
@@ -59,10 +59,10 @@ class executor_core : public scheduler, public list_hook<executor_core> {
 
   // Admission.
 
-  void admit(job_ticket job, submitter from);
+  void admit(runnable job, submitter from);
   void admit_timed(timed_job& job);
   /// For a task on its way back to an executor where its job or an ancestor's is live (rule 2).
-  void admit_returning(job_ticket job) noexcept;
+  void admit_returning(runnable job) noexcept;
 
   // The steps of a job, for `job_state`.
 
@@ -75,7 +75,7 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   virtual void retire(job_state& job) noexcept;
   void close_entry() noexcept;
   /// Lets a job remember where its error is to go.
-  void leave_address(job_state& job) noexcept;
+  void attach_reporter(job_state& job) noexcept;
 
   // Shutdown.
 
@@ -91,8 +91,8 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   // Looking inside.
 
   [[nodiscard]] executor_stats stats();
-  [[nodiscard]] ledger& jobs() noexcept { return ledger_; }
-  [[nodiscard]] ledger::shard& own_shard() noexcept;
+  [[nodiscard]] sharded_counters& jobs() noexcept { return counters_; }
+  [[nodiscard]] sharded_counters::shard& own_shard() noexcept;
   [[nodiscard]] job_recycler& recycler() noexcept { return recycler_; }
   [[nodiscard]] reporter& log() noexcept { return *reporter_; }
   [[nodiscard]] job_timings& timings() noexcept { return timings_; }
@@ -117,7 +117,7 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   void admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept;
   /// Queues a job that has its entry. What it leaves in `job` is dropped as rejected. By default
   /// the job is posted.
-  virtual void enqueue(job_ticket& job, submitter from);
+  virtual void enqueue(runnable& job, submitter from);
   /// Moves the queued jobs to `jobs`, in the order in which they would have started.
   virtual void take_unstarted(work_list& jobs) noexcept = 0;
   virtual void for_each_driver(const std::function<void(driver&)>& visit) = 0;
@@ -144,7 +144,8 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   static constexpr std::uint32_t shut_down = 1, drained = 2, ended = 4;
 
   [[nodiscard]] bool reached(std::uint32_t phase) const noexcept {
-    return (phases_.load(std::memory_order_seq_cst) & phase) != 0;  // See `ledger::shard`.
+    return (phases_.load(std::memory_order_seq_cst) & phase) !=
+           0;  // See `sharded_counters::shard`.
   }
   /// False if it had been reached before.
   bool reach(std::uint32_t phase) noexcept;
@@ -156,7 +157,7 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   void stop_everything() noexcept;
 
   futex_word phases_{0};
-  ledger ledger_;
+  sharded_counters counters_;
   std::shared_ptr<reporter> reporter_;
   job_timings timings_;
   core_options hooks_;
@@ -165,7 +166,7 @@ class executor_core : public scheduler, public list_hook<executor_core> {
   job_recycler recycler_;
 
   // Written by threads from outside.
-  alignas(cache_line) std::atomic<std::int32_t> pins_{0};
+  alignas(cache_line) std::atomic<std::int32_t> keep_alive_count_{0};
   std::atomic<std::int64_t> rejected_{0};
 };
 

@@ -8,7 +8,7 @@ namespace {
 
 /// Now and then a task that steps aside does leave its tree, or a loop that yields and forks would
 /// keep burying its siblings. A prime, so that no short loop falls in step with it.
-constexpr unsigned steps_until_parting = 251;
+constexpr unsigned yields_until_new_tree = 251;
 
 }  // namespace
 
@@ -34,19 +34,19 @@ work* fork_queue::pop(tree_ref& current) noexcept {
   return fork;
 }
 
-void fork_queue::remember(const work& task, const tree_ref& current) noexcept {
-  if (current == nullptr || ++current->steps_aside % steps_until_parting == 0) return;
+void fork_queue::record_yield(const work& task, const tree_ref& current) noexcept {
+  if (current == nullptr || ++current->yields % yields_until_new_tree == 0) return;
   try {
-    absent_.push_back({.task = &task, .from = current});
+    yielded_.push_back({.task = &task, .from = current});
   } catch (const std::bad_alloc&) {
     return;  // It comes back as a woken task does.
   }
 }
 
-work* fork_queue::recall(work* item, tree_ref& current) noexcept {
-  if (!absent_.empty() && absent_.front().task == item) {
-    current = std::move(absent_.front().from);
-    absent_.pop_front();
+work* fork_queue::restore_tree(work* item, tree_ref& current) noexcept {
+  if (!yielded_.empty() && yielded_.front().task == item) {
+    current = std::move(yielded_.front().from);
+    yielded_.pop_front();
   }
   return item;
 }

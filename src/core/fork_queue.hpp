@@ -31,27 +31,27 @@ class fork_queue {
 
   /// For a task that steps aside into the executor's FIFO. It mostly stays in its tree, or
   /// recursion that yields at each level would unfold breadth-first.
-  void remember(const work& task, const tree_ref& current) noexcept;
+  void record_yield(const work& task, const tree_ref& current) noexcept;
   /// For whatever leaves that FIFO, or null. Gives `item`, and sets `current` if it was remembered.
-  work* recall(work* item, tree_ref& current) noexcept;
+  work* restore_tree(work* item, tree_ref& current) noexcept;
 
  private:
   struct tree : list_hook<tree> {
     work_list forks;
-    unsigned steps_aside = 0;
+    unsigned yields = 0;
     /// Keeps it alive while it is in `trees_`.
     tree_ref self;
   };
 
-  struct absent_task {
+  struct yielded_task {
     const work* task;
     tree_ref from;
   };
 
   tree_ref begin_tree() noexcept;
 
-  intrusive_list<tree> trees_;     // Those that have forks.
-  std::list<absent_task> absent_;  // In the order of the FIFO.
+  intrusive_list<tree> trees_;       // Those that have forks.
+  std::list<yielded_task> yielded_;  // In the order of the FIFO.
   /// Shared by new trees for as long as there is no memory.
   tree overflow_{};
 };

@@ -27,9 +27,9 @@ job_recycler::batch::~batch() {
 
 void* job_recycler::allocate() {
   {
-    const holding lock(ready_lock_);
+    const lock_guard lock(ready_lock_);
     if (ready_.first_ == nullptr && any_returned_.load(std::memory_order_relaxed)) {
-      const holding other_lock(returned_lock_);
+      const lock_guard other_lock(returned_lock_);
       ready_.first_ = std::exchange(returned_.first_, nullptr);
       returned_.count_ = 0;
       any_returned_.store(false, std::memory_order_relaxed);
@@ -49,7 +49,7 @@ void job_recycler::release(void* memory, batch& own) noexcept {
   if (own.count_ < blocks_per_batch) return;
 
   batch surplus;  // Freed after the lock is released.
-  const holding lock(returned_lock_);
+  const lock_guard lock(returned_lock_);
   batch& target = returned_.count_ < most_blocks_returned ? returned_ : surplus;
   own.last_->next = std::exchange(target.first_, std::exchange(own.first_, nullptr));
   target.count_ += std::exchange(own.count_, 0);
@@ -66,8 +66,8 @@ void detached_job::operator delete(void* memory, executor_core& /*core*/) noexce
 
 // NOLINTNEXTLINE(misc-new-delete-overloads): see the declaration.
 void detached_job::operator delete(void* memory, std::size_t size) noexcept {
-  if (is_recycled(size) && current_seat != nullptr) {
-    current_seat->core.recycler().release(memory, current_seat->free_jobs);
+  if (is_recycled(size) && current_context != nullptr) {
+    current_context->core.recycler().release(memory, current_context->free_jobs);
   } else {
     ::operator delete(memory);
   }

@@ -40,9 +40,9 @@ class job_recycler {
   void release(void* memory, batch& own) noexcept;
 
  private:
-  alignas(cache_line) light_lock ready_lock_;
+  alignas(cache_line) futex_mutex ready_lock_;
   batch ready_;
-  alignas(cache_line) light_lock returned_lock_;
+  alignas(cache_line) futex_mutex returned_lock_;
   batch returned_;
   std::atomic<bool> any_returned_{false};  // Relaxed: a hint that saves the lock.
 };

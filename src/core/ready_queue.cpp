@@ -8,13 +8,13 @@
 namespace weft::detail {
 
 void ready_queue::push(work& item) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   items_.push_back(item);
   size_.fetch_add(1, std::memory_order_seq_cst);  // Pairs with empty().
 }
 
 void ready_queue::append(work_list& items, std::int64_t count) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   while (work* const item = items.pop_front()) items_.push_back(*item);
   size_.fetch_add(count, std::memory_order_seq_cst);  // Pairs with empty().
 }
@@ -26,7 +26,7 @@ void ready_queue::shrink(std::int64_t count) noexcept {
 
 work* ready_queue::pop() noexcept {
   if (empty()) return nullptr;
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   work* const item = items_.pop_front();
   if (item != nullptr) shrink(1);
   return item;
@@ -38,7 +38,7 @@ work* ready_queue::pop_and_share(ready_queue& other, std::int64_t at_most) noexc
   std::int64_t count = 0;
   work* first = nullptr;
   {
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     first = items_.pop_front();
     if (first == nullptr) return nullptr;
     count = std::min((size_.load(std::memory_order_relaxed) - 1) / 2, at_most);  // Under the lock.
@@ -50,7 +50,7 @@ work* ready_queue::pop_and_share(ready_queue& other, std::int64_t at_most) noexc
 }
 
 void ready_queue::take_new_jobs(work_list& jobs) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   shrink(move_new_jobs(items_, jobs));
 }
 

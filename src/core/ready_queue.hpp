@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/work.hpp>
 
 namespace weft::detail {
@@ -26,7 +26,7 @@ class ready_queue {
   void append(work_list& items, std::int64_t count) noexcept;
   void shrink(std::int64_t count) noexcept;
 
-  light_lock lock_;
+  futex_mutex lock_;
   std::atomic<std::int64_t> size_{0};  // Written under the lock.
   work_list items_;
 };

@@ -8,7 +8,7 @@
 namespace weft::detail::registry {
 namespace {
 
-constinit light_lock lock;
+constinit futex_mutex lock;
 constinit intrusive_list<executor_core> executors;
 // Relaxed: a thread only needs to see what it added itself.
 constinit std::atomic<int> hand_run_count{0};
@@ -16,7 +16,7 @@ constinit std::atomic<int> hand_run_count{0};
 }  // namespace
 
 void add(executor_core& core, bool run_by_hand) noexcept {
-  const holding guard(lock);
+  const lock_guard guard(lock);
   executors.push_back(core);
   if (!run_by_hand) return;
   core.hand_runner = std::this_thread::get_id();
@@ -24,13 +24,13 @@ void add(executor_core& core, bool run_by_hand) noexcept {
 }
 
 void remove(executor_core& core) noexcept {
-  const holding guard(lock);
+  const lock_guard guard(lock);
   executors.remove(core);
   if (core.hand_runner != std::thread::id()) hand_run_count.fetch_sub(1, std::memory_order_relaxed);
 }
 
 void for_each(const std::function<void(executor_core&)>& visit) {
-  const holding guard(lock);
+  const lock_guard guard(lock);
   for (auto* core = executors.front(); core != nullptr; core = executors.next(*core)) visit(*core);
 }
 

@@ -82,7 +82,7 @@ group describe_wait(task_entry entry) {
 group describe(task_entry entry) {
   if (entry.kind == link_kind::wait) return describe_wait(std::move(entry));
   group result;
-  if (entry.kind == link_kind::scope) {
+  if (entry.kind == link_kind::task_scope) {
     result.title = "scope";
   } else if (entry.subject.empty()) {
     result.title = fmt::format("job on '{}'", printable(entry.executor));

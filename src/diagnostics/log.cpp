@@ -6,14 +6,14 @@
 #include <memory>
 #include <utility>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/logging.hpp>
 
 namespace weft {
 namespace {
 
 struct loggers {
-  detail::light_lock lock;
+  detail::futex_mutex lock;
   std::shared_ptr<spdlog::logger> given;
   // spdlog's own default writes to standard output, which belongs to the program.
   std::shared_ptr<spdlog::logger> standard_error =
@@ -28,7 +28,7 @@ loggers& the_loggers() {
 
 std::shared_ptr<spdlog::logger> current_logger() {
   loggers& all = the_loggers();
-  const detail::holding lock(all.lock);
+  const detail::lock_guard lock(all.lock);
   if (all.given != nullptr) return all.given;
   std::shared_ptr<spdlog::logger> installed = spdlog::default_logger();
   return installed != nullptr && !installed->name().empty() ? installed : all.standard_error;
@@ -38,7 +38,7 @@ std::shared_ptr<spdlog::logger> current_logger() {
 
 void set_logger(std::shared_ptr<spdlog::logger> logger) {
   loggers& all = the_loggers();
-  const detail::holding lock(all.lock);
+  const detail::lock_guard lock(all.lock);
   all.given.swap(logger);
 }
 

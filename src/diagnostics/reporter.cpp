@@ -45,7 +45,7 @@ std::string printable(std::string_view text) {
 reporter::reporter(std::string name, error_handler on_error) noexcept
     : name_(std::move(name)), on_error_(std::move(on_error)) {}
 
-reporter& reporter::for_orphans() noexcept {
+reporter& reporter::without_executor() noexcept {
   static reporter orphans("no executor", nullptr);
   return orphans;
 }
@@ -61,7 +61,7 @@ void reporter::forget_handler() noexcept {
 void reporter::flush() noexcept {
   for (std::size_t i = 0; i < limits_.size(); ++i) {
     {
-      const holding lock(lock_);
+      const lock_guard lock(lock_);
       if (limits_[i].left_out == 0) continue;
       limits_[i].window_end = time_point();
     }
@@ -90,7 +90,7 @@ void reporter::write(topic subject, std::initializer_list<std::string_view> part
   std::int64_t left_out = 0;
   {
     const time_point now = std::chrono::steady_clock::now();
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     rate_limit& limit = limits_[static_cast<std::size_t>(subject)];
     if (now >= limit.window_end) {
       left_out = std::exchange(limit, {.window_end = now + window}).left_out;

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/executor.hpp>
 
 namespace weft::detail {
@@ -23,7 +23,7 @@ class reporter {
   reporter(std::string name, error_handler on_error) noexcept;
 
   /// For errors that belong to no executor.
-  static reporter& for_orphans() noexcept;
+  static reporter& without_executor() noexcept;
 
   [[nodiscard]] std::string_view name() const noexcept { return name_; }
   [[nodiscard]] std::int64_t reported_count() const noexcept;
@@ -68,7 +68,7 @@ class reporter {
   // Relaxed: a statistic, and a flag that the user orders by destroying the executor first.
   std::atomic<std::int64_t> reported_{0};
   std::atomic<bool> handler_forgotten_{false};
-  light_lock lock_;
+  futex_mutex lock_;
   std::array<rate_limit, 5> limits_;
 };
 

@@ -3,7 +3,7 @@
 #include <exception>
 #include <utility>
 
-#include "jobs/visit.hpp"
+#include "jobs/switch_job.hpp"
 
 namespace weft::detail {
 namespace {
@@ -31,7 +31,7 @@ class deferred_error {
 };
 
 bool is_shown(const stop_node& node) noexcept {
-  return node.kind() == link_kind::job || node.kind() == link_kind::scope;
+  return node.kind() == link_kind::job || node.kind() == link_kind::task_scope;
 }
 
 task_entry describe(stop_node& node, std::size_t depth) {
@@ -62,9 +62,9 @@ task_entry describe(const wait& waiting, std::size_t depth) {
 
 class collector {
  public:
-  /// `on_visitor` is called, under the root's lock, for each visit to the root's executor.
-  template <class OnVisitor>
-  void collect(stop_node& top, OnVisitor on_visitor) noexcept {
+  /// `on_switched` is called, under the root's lock, for each visit to the root's executor.
+  template <class OnSwitched>
+  void collect(stop_node& top, OnSwitched on_switched) noexcept {
     top.walk(
         [&](stop_node& node) {
           if (is_shown(node)) errors.attempt([&] { entries.push_back(describe(node, depth_)); });
@@ -76,7 +76,7 @@ class collector {
             if (leaf.kind() == link_kind::wait) {
               entries.push_back(describe(static_cast<wait&>(leaf), depth_));
             } else if (leaf.kind() == link_kind::relay) {
-              on_visitor(static_cast<visit::relay&>(leaf).owner);
+              on_switched(static_cast<switch_job::relay&>(leaf).owner);
             }
           });
         },
@@ -92,12 +92,12 @@ class collector {
 
 }  // namespace
 
-std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_visitors) {
+std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_switched) {
   collector all;
-  for (ledger::shard& shard : core.jobs().shards()) {
-    all.collect(shard.root, [&](visit& visitor) {
+  for (sharded_counters::shard& shard : core.jobs().shards()) {
+    all.collect(shard.root, [&](switch_job& switched) {
       // Its relay is listed, so it has not begun to end. One that is returning is in this tree.
-      if (with_visitors && visitor.is_new_work()) all.collect(visitor, [](visit&) {});
+      if (with_switched && switched.is_new_work()) all.collect(switched, [](switch_job&) {});
     });
   }
   all.errors.rethrow();
@@ -110,13 +110,13 @@ std::string running_job_name(executor_core& core, const job_state* job) {
   const auto look_at = [&](const job_state* candidate) {
     if (candidate == job) errors.attempt([&] { name = candidate->name(); });
   };
-  for (ledger::shard& shard : core.jobs().shards()) {
+  for (sharded_counters::shard& shard : core.jobs().shards()) {
     shard.root.walk(
         [&](stop_node& node) {
           if (&node != &shard.root) look_at(node.job());
           return &node == &shard.root;
         },
-        [&](stop_listener& leaf) { look_at(&static_cast<visit::relay&>(leaf).owner); },
+        [&](stop_listener& leaf) { look_at(&static_cast<switch_job::relay&>(leaf).owner); },
         [](stop_node&) {});
   }
   errors.rethrow();

@@ -24,8 +24,8 @@ struct task_entry {
 };
 
 /// Everything below the roots of `core`, parents first. It holds the tree's locks only to copy.
-/// `with_visitors` adds the tasks that came here by `schedule()`, and belong to another's tree.
-std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_visitors);
+/// `with_switched` adds the tasks that came here by `schedule()`, and belong to another's tree.
+std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_switched);
 
 /// The name of `job` if it is running on `core`. The pointer may dangle.
 std::string running_job_name(executor_core& core, const job_state* job);

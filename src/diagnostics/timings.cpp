@@ -3,26 +3,29 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/job_notes.hpp"
+#include "core/job_metadata.hpp"
 
 namespace weft::detail {
 
 job_timings::job_timings(bool enabled)
     : histograms_(enabled ? std::make_unique<histograms>() : nullptr) {}
 
-void job_timings::stamp(job_state& job, const scheduler& clock) { job.notes().stamp = clock.now(); }
+void job_timings::stamp(job_state& job, const scheduler& clock) {
+  job.metadata().stamp = clock.now();
+}
 
 void job_timings::note_due(job_state& job, time_point due) noexcept {
   if (histograms_ == nullptr) return;
-  time_point& stamp = job.notes_if_any()->stamp;
+  time_point& stamp = job.metadata_if_any()->stamp;
   stamp = std::max(stamp, due);
 }
 
 void job_timings::lap(job_state& job, const scheduler& clock, histogram& into) noexcept {
-  job_notes* const notes = job.notes_if_any();
-  if (notes == nullptr || notes->stamp == time_point()) return;  // It was never admitted (rule 2).
+  job_metadata* const metadata = job.metadata_if_any();
+  if (metadata == nullptr || metadata->stamp == time_point())
+    return;  // It was never admitted (rule 2).
   const time_point now = clock.now();
-  const std::chrono::nanoseconds took = now - std::exchange(notes->stamp, now);
+  const std::chrono::nanoseconds took = now - std::exchange(metadata->stamp, now);
   const auto& bounds = duration_histogram::bounds;
   const auto bucket = std::ranges::lower_bound(bounds, took) - bounds.begin();
   into.counts[static_cast<std::size_t>(bucket)].fetch_add(1, std::memory_order_relaxed);

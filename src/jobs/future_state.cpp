@@ -9,7 +9,7 @@
 #include <weft/coro/errors.hpp>
 #include <weft/detail/future_state.hpp>
 
-#include "core/seat.hpp"
+#include "core/worker_context.hpp"
 #include "diagnostics/reporter.hpp"
 
 namespace weft::detail {
@@ -68,7 +68,7 @@ void future_state::report_if_unseen() noexcept {
 }
 
 void future_state::report(std::exception_ptr error) noexcept {
-  reporter::for_orphans().report(std::move(error));
+  reporter::without_executor().report(std::move(error));
 }
 
 std::uint32_t future_state::announce(std::uint32_t bits) noexcept {

@@ -5,15 +5,15 @@
 #include <weft/coro/cancellation.hpp>
 #include <weft/job.hpp>
 
-#include "core/seat.hpp"
+#include "core/worker_context.hpp"
 
 namespace weft {
 
 void job::operator()() {
   if (!valid()) throw std::logic_error("weft: this job is empty: it was called or moved from.");
-  if (ticket_->blocks_its_caller()) detail::require_may_block("calling a coroutine job", nullptr);
+  if (runnable_->blocks_its_caller()) detail::require_may_block("calling a coroutine job", nullptr);
   const std::stop_token callers_stop = current_stop_token();
-  const detail::job_ticket held = std::move(ticket_);  // Keeps the job alive for `forward`.
+  const detail::runnable held = std::move(runnable_);  // Keeps the job alive for `forward`.
   if (!held->try_claim()) return;
   const std::stop_callback forward(callers_stop, detail::stop_forwarder(*held.get()));
   held->retain();
@@ -21,9 +21,9 @@ void job::operator()() {
 }
 
 std::string_view job::name() const noexcept {
-  return valid() ? ticket_->name() : std::string_view();
+  return valid() ? runnable_->name() : std::string_view();
 }
 
-int job::priority() const noexcept { return valid() ? ticket_->priority() : 0; }
+int job::priority() const noexcept { return valid() ? runnable_->priority() : 0; }
 
 }  // namespace weft

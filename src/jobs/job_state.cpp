@@ -4,34 +4,34 @@
 #include <weft/sync_wait.hpp>
 
 #include "core/executor_core.hpp"
-#include "core/job_notes.hpp"
-#include "jobs/visit.hpp"
+#include "core/job_metadata.hpp"
+#include "jobs/switch_job.hpp"
 
 namespace weft::detail {
 
 job_state::job_state(const job_options& options) : work{}, stop_node(link_kind::job, this) {
   if (options.name.empty() && options.priority == 0) return;
-  notes_ = new job_notes{
+  metadata_ = new job_metadata{
       .name = std::string(options.name), .priority = options.priority, .stamp = {}, .errors = {}};
 }
 
-job_state::~job_state() { delete notes_; }
+job_state::~job_state() { delete metadata_; }
 
-job_notes& job_state::notes() {
-  if (notes_ == nullptr) notes_ = new job_notes;
-  return *notes_;
+job_metadata& job_state::metadata() {
+  if (metadata_ == nullptr) metadata_ = new job_metadata;
+  return *metadata_;
 }
 
 std::string_view job_state::name() const noexcept {
-  return notes_ != nullptr ? std::string_view(notes_->name) : std::string_view();
+  return metadata_ != nullptr ? std::string_view(metadata_->name) : std::string_view();
 }
 
-int job_state::priority() const noexcept { return notes_ != nullptr ? notes_->priority : 0; }
+int job_state::priority() const noexcept { return metadata_ != nullptr ? metadata_->priority : 0; }
 
 const scheduler* job_state::runs_on() const noexcept { return executor(); }
 
 bool job_state::is_callers_own() const noexcept {
-  return this_thread.region != nullptr && this_thread.region->job() == this;
+  return this_thread.scope != nullptr && this_thread.scope->job() == this;
 }
 
 bool job_state::try_unclaim() noexcept {
@@ -82,7 +82,7 @@ void job_state::task_ended() noexcept {
 void job_state::end_run() noexcept {
   this_thread.enter(*this);
   executor()->after_run(*this, error_);
-  this_thread.node = this_thread.region = nullptr;
+  this_thread.node = this_thread.scope = nullptr;
   detach();
 }
 
@@ -90,7 +90,7 @@ void job_state::retire() noexcept {
   executor_core& core = *executor();
   release_captures();
   if (outcome_ == outcome::error) {
-    core.leave_address(*this);
+    core.attach_reporter(*this);
     // Here if possible: a thread_pool concludes a job after it has marked the thread idle.
     if (!has(has_future)) report_if_unseen();
   }
@@ -112,7 +112,7 @@ void job_state::drop(outcome why) noexcept {
     publish();
     return;
   }
-  const executor_core::pin alive(*core);
+  const executor_core::keep_alive_guard alive(*core);
   core->own_shard().uncount(*this);
   publish();
   core->close_entry();
@@ -146,7 +146,7 @@ void job_state::run_outside() {
     return;
   }
   stop_node* const node = this_thread.node;
-  stop_node* const region = this_thread.region;
+  stop_node* const scope = this_thread.scope;
   this_thread.enter(*this);
   try {
     invoke();
@@ -154,7 +154,7 @@ void job_state::run_outside() {
     task_failed(std::current_exception());
   }
   this_thread.node = node;
-  this_thread.region = region;
+  this_thread.scope = scope;
   drop_token();
   release_captures();
 
@@ -167,11 +167,11 @@ void job_state::run_outside() {
 }
 
 void job_state::report(std::exception_ptr error) noexcept {
-  if (notes_ == nullptr || notes_->errors == nullptr) {
+  if (metadata_ == nullptr || metadata_->errors == nullptr) {
     future_state::report(std::move(error));
     return;
   }
-  notes_->errors->report(std::move(error), name());
+  metadata_->errors->report(std::move(error), name());
 }
 
 void run_job(work& item) noexcept {
@@ -188,19 +188,19 @@ void start_claimed_job(work& item) noexcept { static_cast<job_state&>(item).star
 
 const job_state* job_of(const work& item) noexcept {
   if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
-  if (item.run == &visit::run_return) return static_cast<const visit&>(item).sender();
+  if (item.run == &switch_job::run_return) return static_cast<const switch_job&>(item).sender();
   const bool is_job = item.run == &run_job || item.run == &start_claimed_job;
   return is_job ? &static_cast<const job_state&>(item) : nullptr;
 }
 
-job_ticket& job_ticket::operator=(job_ticket&& other) noexcept {
-  job_ticket taken(std::move(other));
+runnable& runnable::operator=(runnable&& other) noexcept {
+  runnable taken(std::move(other));
   std::swap(job_, taken.job_);
   std::swap(if_dropped_, taken.if_dropped_);
   return *this;
 }
 
-void job_ticket::drop() noexcept {
+void runnable::drop() noexcept {
   if (job_->try_claim()) job_->drop(if_dropped_);
   job_->release();
 }
@@ -208,6 +208,6 @@ void job_ticket::drop() noexcept {
 }  // namespace weft::detail
 
 std::string_view weft::current_job_name() noexcept {
-  detail::stop_node* const region = detail::this_thread.region;
-  return region != nullptr ? region->job()->name() : std::string_view();
+  detail::stop_node* const scope = detail::this_thread.scope;
+  return scope != nullptr ? scope->job()->name() : std::string_view();
 }

@@ -6,7 +6,7 @@ namespace weft::detail {
 namespace {
 
 /// Items and waits between two looks at timers and I/O.
-constexpr int fuel_per_poll = 64;
+constexpr int budget_per_poll = 64;
 
 }  // namespace
 
@@ -14,20 +14,20 @@ loop_core::loop_core(core_options options, bool one_thread)
     : executor_core(std::move(options)), driver_(log(), one_thread) {}
 
 void loop_core::post(work& item) noexcept {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   ready_.push(item);
   if (!driver_.is_current_thread()) driver_.unpark();
 }
 
 void loop_core::requeue(work& item) noexcept {
-  forks_.remember(item, tree_);
+  forks_.record_yield(item, tree_);
   ready_.push(item);
 }
 
 bool loop_core::checkpoint() noexcept {
   driver_.poll(now());
   const bool others_wait = has_ready();
-  this_thread.fuel = others_wait ? 0 : fuel_per_poll;
+  this_thread.budget = others_wait ? 0 : budget_per_poll;
   return others_wait;
 }
 
@@ -35,15 +35,15 @@ bool loop_core::has_ready() const noexcept { return !ready_.empty() || !forks_.e
 
 work* loop_core::pick() {
   forks_next_ = !forks_next_;
-  work* const item = forks_next_ ? nullptr : forks_.recall(ready_.pop(), tree_);
+  work* const item = forks_next_ ? nullptr : forks_.restore_tree(ready_.pop(), tree_);
   if (item != nullptr) return item;
-  return forks_.empty() ? forks_.recall(ready_.pop(), tree_) : forks_.pop(tree_);
+  return forks_.empty() ? forks_.restore_tree(ready_.pop(), tree_) : forks_.pop(tree_);
 }
 
 bool loop_core::run_one() {
-  if (--this_thread.fuel < 0 || !has_ready()) {
+  if (--this_thread.budget < 0 || !has_ready()) {
     driver_.poll(now());
-    this_thread.fuel = fuel_per_poll;
+    this_thread.budget = budget_per_poll;
   }
   work* const item = pick();
   if (item == nullptr) return false;

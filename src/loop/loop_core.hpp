@@ -23,7 +23,7 @@ class loop_core : public executor_core {
   loop_core(core_options options, bool one_thread);
 
   /// Takes the seat.
-  [[nodiscard]] seat sit() noexcept { return {*this, 1, &driver_}; }
+  [[nodiscard]] worker_context make_context() noexcept { return {*this, 1, &driver_}; }
   /// Runs one ready item. False if there is none, even after a look at timers and I/O.
   bool run_one();
   /// Forks and the others take turns, so neither starves (rule 7). Sets `tree_`.

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 
 #include "core/fork_queue.hpp"
 #include "core/ready_queue.hpp"
@@ -24,7 +24,7 @@ class shuffler {
   void take_new_jobs(ready_queue& ready, work_list& jobs) noexcept;
 
  private:
-  struct lot {
+  struct candidate {
     work* item = nullptr;
     fork_queue::tree_ref tree;
     bool is_fork = false;
@@ -33,9 +33,9 @@ class shuffler {
   bool make_room() noexcept;
 
   std::mt19937_64 random_;
-  mutable light_lock lock_;
-  std::vector<lot> lots_;
-  std::size_t forks_in_lots_ = 0;
+  mutable futex_mutex lock_;
+  std::vector<candidate> candidates_;
+  std::size_t fork_candidates_ = 0;
 };
 
 }  // namespace weft::detail

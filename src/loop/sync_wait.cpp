@@ -16,7 +16,7 @@ class sync_wait_core final : public loop_core {
   sync_wait_core& operator=(const sync_wait_core&) = delete;
   ~sync_wait_core() override { stop_and_join(); }
 
-  void run(job_ticket job) {
+  void run(runnable job) {
     admit(std::move(job), submitter::thread);
     shutdown();
     join();
@@ -31,7 +31,7 @@ class sync_wait_core final : public loop_core {
  private:
   void join() noexcept override {
     if (is_terminated() && !has_ready()) return;
-    seat own = sit();
+    worker_context own = make_context();
     for (;;) {
       if (run_one()) continue;
       if (is_terminated()) return;
@@ -42,7 +42,7 @@ class sync_wait_core final : public loop_core {
 
 }  // namespace
 
-void run_on_this_thread(job_ticket job, const char* call) {
+void run_on_this_thread(runnable job, const char* call) {
   require_may_block(call, nullptr);
   // On the heap: its wheel is too large for a small stack.
   std::make_unique<sync_wait_core>()->run(std::move(job));

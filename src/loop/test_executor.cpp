@@ -24,9 +24,9 @@ using std::chrono::nanoseconds;
 using std::chrono::steady_clock;
 
 /// The least real time that work elsewhere gets before a virtual deadline may pass.
-constexpr nanoseconds least_patience = std::chrono::seconds(1);
+constexpr nanoseconds least_real_wait = std::chrono::seconds(1);
 /// How long the destructor waits for another thread before it calls a deadlock one.
-constexpr nanoseconds last_patience = std::chrono::seconds(2);
+constexpr nanoseconds last_real_wait = std::chrono::seconds(2);
 
 class test_core final : public loop_core {
  public:
@@ -65,7 +65,7 @@ class test_core final : public loop_core {
   }
 
   void advance_to(time_point target) {
-    const turn own(*this);
+    const run_guard own(*this);
     for (;;) {
       while (run_one()) {
       }
@@ -79,7 +79,7 @@ class test_core final : public loop_core {
   /// Runs until `done()`. False on a deadlock, or when the clock reaches `limit`.
   template <class Done>
   bool run_until(Done done, time_point limit = time_point::max()) {
-    const turn own(*this);
+    const run_guard own(*this);
     while (!done()) {
       if (run_one() || done()) continue;
       const time_point next = std::min(driver_.timers().next_deadline(), limit);
@@ -102,16 +102,16 @@ class test_core final : public loop_core {
 
  private:
   /// The calling thread runs the executor for the life of this.
-  class turn {
+  class run_guard {
    public:
-    explicit turn(test_core& core) noexcept : core_(core), seat_(core.sit()) {
+    explicit run_guard(test_core& core) noexcept : core_(core), context_(core.make_context()) {
       core_.in_use_.store(true, std::memory_order_relaxed);
     }
-    ~turn() { core_.in_use_.store(false, std::memory_order_relaxed); }
+    ~run_guard() { core_.in_use_.store(false, std::memory_order_relaxed); }
 
    private:
     test_core& core_;
-    seat seat_;
+    worker_context context_;
   };
 
   [[nodiscard]] bool awaits(wait_source source) const noexcept {
@@ -119,9 +119,9 @@ class test_core final : public loop_core {
   }
 
   /// True if something became ready before our patience ran out.
-  bool wait_for_outside_work(nanoseconds patience) {
+  bool wait_for_outside_work(nanoseconds timeout) {
     const time_point give_up =
-        detail::after(steady_clock::now(), std::max(patience, least_patience));
+        detail::after(steady_clock::now(), std::max(timeout, least_real_wait));
     while (awaits(wait_source::outside_work) && !has_ready() && steady_clock::now() < give_up) {
       driver_.park_until(give_up);
     }
@@ -129,8 +129,8 @@ class test_core final : public loop_core {
   }
 
   work* pick() override {
-    work* const drawn = shuffler_.has_value() ? shuffler_->pick(ready_, forks_, tree_) : nullptr;
-    return drawn != nullptr ? drawn : loop_core::pick();  // A shuffler may lack the memory.
+    work* const chosen = shuffler_.has_value() ? shuffler_->pick(ready_, forks_, tree_) : nullptr;
+    return chosen != nullptr ? chosen : loop_core::pick();  // A shuffler may lack the memory.
   }
 
   [[nodiscard]] bool has_ready() const noexcept override {
@@ -148,7 +148,7 @@ class test_core final : public loop_core {
   void join() noexcept override {
     while (!run_until([this] { return is_terminated() && !has_ready(); })) {
       // Another thread may be halfway through a wake-up or a cancel, which nothing here can see.
-      const time_point give_up = steady_clock::now() + last_patience;
+      const time_point give_up = steady_clock::now() + last_real_wait;
       while (!has_ready() && !is_terminated()) {
         if (steady_clock::now() >= give_up) {
           die("a test_executor was destroyed with shielded tasks that nothing wakes:\n" +

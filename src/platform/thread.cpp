@@ -126,18 +126,18 @@ thread_starter::thread_starter(thread_factory factory, reporter& log)
   if (options.name.empty()) options.name = std::string(log.name()) + "-thread";
 }
 
-void thread_starter::unpin_this_thread() noexcept {
+void thread_starter::reset_affinity() noexcept {
   // It fails if the process has lost all of those CPUs since. The inherited ones will do then.
-  ::sched_setaffinity(0, cpu_set::bytes, makers_cpus_.native());
+  ::sched_setaffinity(0, cpu_set::bytes, creator_cpus_.native());
 }
 
-thread_handle thread_starter::start(std::function<void()> work, std::function<void()> farewell) {
-  std::function<void()> body = [this, work = std::move(work), farewell = std::move(farewell)] {
-    if (!factory_.custom_ && factory_.options_.cpus.empty()) unpin_this_thread();
+thread_handle thread_starter::start(std::function<void()> work, std::function<void()> on_exit) {
+  std::function<void()> body = [this, work = std::move(work), on_exit = std::move(on_exit)] {
+    if (!factory_.custom_ && factory_.options_.cpus.empty()) reset_affinity();
     log_.call_hook(factory_.options_.on_start);
     work();
     log_.call_hook(factory_.options_.on_stop);
-    farewell();
+    on_exit();
   };
   if (!factory_.custom_) {
     return {factory_.options_.name, "-" + std::to_string(++started_), factory_.options_,

@@ -46,16 +46,16 @@ class thread_starter {
   /// Throws `std::invalid_argument` naming a bad option.
   thread_starter(thread_factory factory, reporter& log);
 
-  /// The thread runs `on_start`, `work`, `on_stop` and `farewell`, in that order.
-  thread_handle start(std::function<void()> work, std::function<void()> farewell);
+  /// The thread runs `on_start`, `work`, `on_stop` and `on_exit`, in that order.
+  thread_handle start(std::function<void()> work, std::function<void()> on_exit);
 
   /// Gives the calling thread the CPUs of the thread that made the pool. A thread that is started
   /// on demand would otherwise keep the pinning of whoever happened to need it.
-  void unpin_this_thread() noexcept;
+  void reset_affinity() noexcept;
 
  private:
   thread_factory factory_;
-  cpu_set makers_cpus_ = cpu_set::of_this_thread();
+  cpu_set creator_cpus_ = cpu_set::of_this_thread();
   reporter& log_;
   std::int64_t started_ = 0;
 };

@@ -18,14 +18,14 @@ bool is(const rejection_policy& policy, rejection kind) noexcept {
 
 }  // namespace
 
-void pool_core::enqueue(job_ticket& job, submitter from) {
+void pool_core::enqueue(runnable& job, submitter from) {
   job_state& state = *job.get();
-  if (intake_.try_push(state, own_shard())) {
+  if (injected_.try_push(state, own_shard())) {
     job.release();
     return;
   }
   std::shared_ptr<const rejection_policy> policy;
-  job_ticket displaced;
+  runnable displaced;
   bool waits = false;
   {
     const locked guard(*this);
@@ -33,7 +33,7 @@ void pool_core::enqueue(job_ticket& job, submitter from) {
     if (!is_shutdown()) {
       if (try_place(state)) {
         job.release();
-        open_intake();
+        open_injection();
         return;
       }
       policy = limits_.on_reject;
@@ -47,7 +47,7 @@ void pool_core::enqueue(job_ticket& job, submitter from) {
       }
       block(*job.release());
     } else if (policy != nullptr && is(*policy, rejection::discard_oldest) && !queue_.empty()) {
-      displaced = job_ticket(*displace_for(state));
+      displaced = runnable(*displace_for(state));
       job.release();
     }
   }
@@ -62,7 +62,7 @@ void pool_core::enqueue(job_ticket& job, submitter from) {
   }
 }
 
-void pool_core::refuse(job_ticket& job, const rejection_policy& policy) {
+void pool_core::refuse(runnable& job, const rejection_policy& policy) {
   if (is(policy, rejection::abort)) reject(saturated);
   note_rejection(saturated);
   if (is(policy, rejection::caller_runs)) {
@@ -89,7 +89,7 @@ bool pool_core::try_place(job_state& job) {
     if (was_blocked) job.announce_admitted();
     work* item = begin(job);
     if (item == nullptr) item = next_job();  // A new thread must not idle beside a full queue (T1).
-    if (item != nullptr) give_to_lookout(*item);
+    if (item != nullptr) give_to_spinner(*item);
     return true;
   }
   try {
@@ -149,7 +149,7 @@ work* pool_core::begin(job_state& job) noexcept {
 work* pool_core::next_job() noexcept {
   work* item = nullptr;
   while (item == nullptr) {
-    if (intake_open_ && queue_.empty()) intake_.collect(queue_);
+    if (injection_open_ && queue_.empty()) injected_.collect(queue_);
     job_state* job = queue_.front();
     if (job != nullptr) {
       queue_.remove(*job);
@@ -182,11 +182,11 @@ void pool_core::on_shutdown() noexcept {
       unblock(*job);
       refused.push_back(*job);
     }
-    poke_idle();
+    notify_idle();
   }
   while (work* const job = refused.pop_front()) {
     note_rejection("it was shut down while the job waited for room");
-    const job_ticket dropped(static_cast<job_state&>(*job));
+    const runnable dropped(static_cast<job_state&>(*job));
   }
 }
 

@@ -60,7 +60,7 @@ void pool_core::reconfigure(thread_pool_changes changes) {
   }
   admit_blocked();
   spread_resumptions();
-  poke_idle();
+  notify_idle();
 }
 
 int pool_core::prestart(int at_most) {

@@ -13,7 +13,7 @@
 //   T4. Threads come and go, so one lazily started driver thread serves timers and I/O. It also
 //       runs resumptions when no other thread can be started.
 //   T5. A stream of jobs should cost neither this lock nor a wake-up each. So while a job could
-//       only be queued, submitters use the `intake_`. That bends T1: it may be open beside idle
+//       only be queued, submitters use the `injected_`. That bends T1: it may be open beside idle
 //       threads if one thread, the *lookout*, is awake or being woken and will come to the lock
 //       before it runs anything. Whoever else takes the lock first closes the intake, and so
 //       restores T1.
@@ -24,7 +24,7 @@
 
 #include "core/executor_core.hpp"
 #include "core/fork_queue.hpp"
-#include "thread_pool/job_intake.hpp"
+#include "thread_pool/injection_queue.hpp"
 #include "thread_pool/job_queue.hpp"
 #include "thread_pool/pool_limits.hpp"
 #include "thread_pool/pool_thread.hpp"
@@ -48,12 +48,12 @@ class pool_core final : public executor_core {
   void retire(job_state& job) noexcept override;
 
  private:
-  enum class intake_use : std::uint8_t { close, leave_open };
+  enum class injection_mode : std::uint8_t { close, leave_open };
 
   /// Holds the lock, and wakes a thread only after releasing it.
   class [[nodiscard]] locked {
    public:
-    explicit locked(pool_core& pool, intake_use intake = intake_use::close) noexcept;
+    explicit locked(pool_core& pool, injection_mode injection = injection_mode::close) noexcept;
     locked(const locked&) = delete;
     locked& operator=(const locked&) = delete;
     ~locked();
@@ -63,8 +63,8 @@ class pool_core final : public executor_core {
   };
 
   // Admission (pool_admission.cpp). Functions from `try_place` on need the lock.
-  void enqueue(job_ticket& job, submitter from) override;
-  void refuse(job_ticket& job, const rejection_policy& policy);
+  void enqueue(runnable& job, submitter from) override;
+  void refuse(runnable& job, const rejection_policy& policy);
   void on_shutdown() noexcept override;
   void take_unstarted(work_list& jobs) noexcept override;
   /// Throws if the pool has no thread and cannot start one.
@@ -97,7 +97,7 @@ class pool_core final : public executor_core {
   void give_to_idle(work& item) noexcept;
   void set_running(pool_thread& thread, const work* item) noexcept;
   void wake_later(const futex_word* word) noexcept;
-  void poke_idle() noexcept;
+  void notify_idle() noexcept;
   [[nodiscard]] bool must_leave() noexcept;
   [[nodiscard]] bool may_time_out() const noexcept;
   [[nodiscard]] time_point idle_deadline(pool_thread& self) const noexcept;
@@ -109,31 +109,31 @@ class pool_core final : public executor_core {
   void start_driver();
   bool try_start_driver() noexcept;
 
-  // The intake (pool_lookout.cpp). Functions from `open_intake` on need the lock.
-  void watch_intake(const pool_thread& self) const noexcept;
+  // The intake (pool_lookout.cpp). Functions from `open_injection` on need the lock.
+  void spin_for_jobs(const pool_thread& self) const noexcept;
   /// Gives the lookout's next work, if any, and appoints another or closes the intake.
-  work* relieve_lookout(pool_thread& self) noexcept;
-  void open_intake() noexcept;
-  void close_intake() noexcept;
+  work* stop_spinning(pool_thread& self) noexcept;
+  void open_injection() noexcept;
+  void close_injection() noexcept;
   /// `give_to_idle`, and makes that thread the lookout if one is needed.
-  void give_to_lookout(work& item) noexcept;
-  void appoint(pool_thread& thread) noexcept;
+  void give_to_spinner(work& item) noexcept;
+  void make_spinner(pool_thread& thread) noexcept;
 
   // Settings and counters (pool_core.cpp).
   void apply(pool_limits limits) noexcept;
   void for_each_driver(const std::function<void(driver&)>& visit) override;
   void fill_stats(executor_stats& stats) override;
 
-  job_intake intake_;
+  injection_queue injected_;
 
-  alignas(cache_line) light_lock lock_;
-  bool intake_open_ = false;
+  alignas(cache_line) futex_mutex lock_;
+  bool injection_open_ = false;
   int size_ = 0;
   unsigned turn_ = 0;
   int plain_running_ = 0;
   const futex_word* to_wake_ = nullptr;
   intrusive_list<pool_thread, idle_tag> idle_;  // Most recent first.
-  pool_thread* lookout_ = nullptr;
+  pool_thread* spinner_ = nullptr;
   job_list blocked_;
   job_queue queue_;
   work_list woken_;

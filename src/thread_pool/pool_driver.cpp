@@ -36,10 +36,10 @@ bool pool_core::try_start_driver() noexcept {
 }
 
 void pool_core::run_driver() noexcept {
-  starter_.unpin_this_thread();
+  starter_.reset_affinity();
   // A timer here has a second wake-up ahead of it, so it cannot also afford the default 50 us.
   ::prctl(PR_SET_TIMERSLACK, timer_slack_nanoseconds);
-  seat own(*this, 0, &driver_);
+  worker_context own(*this, 0, &driver_);
   for (;;) {
     const bool last_round = is_terminated();
     work* stranded = nullptr;

@@ -17,16 +17,16 @@ struct idle_tag;
 /// One thread of a `thread_pool`. The pool's lock guards it, except where a comment says otherwise.
 class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public list_hook<idle_tag> {
  public:
-  explicit pool_thread(unsigned ledger_shard) noexcept
-      : list_hook<pool_thread>{}, list_hook<idle_tag>{}, shard(ledger_shard) {}
+  explicit pool_thread(unsigned counter_shard) noexcept
+      : list_hook<pool_thread>{}, list_hook<idle_tag>{}, shard(counter_shard) {}
 
   /// Readies an idle thread for `await_signal`.
   void clear_signal() noexcept;
   /// These end its `await_signal`. They give the word to wake once the lock is released, or null.
   [[nodiscard]] const futex_word* give(work& item) noexcept;
-  [[nodiscard]] const futex_word* poke() noexcept { return signal(poked); }
+  [[nodiscard]] const futex_word* notify() noexcept { return signal(notified); }
 
-  /// Without the lock: waits for `give`, `poke` or `deadline`. Null unless it was given work.
+  /// Without the lock: waits for `give`, `notify` or `deadline`. Null unless it was given work.
   work* await_signal(time_point deadline, bool spin) noexcept;
   /// What it was given since `clear_signal`, or null.
   [[nodiscard]] work* given() const noexcept;
@@ -43,15 +43,15 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   bool runs_plain_job = false;
   /// Where its forks go. Null while it is idle.
   fork_queue::tree_ref tree;
-  /// Since when it has been idle and free to time out. A `poke` does not restart that clock.
+  /// Since when it has been idle and free to time out. A `notify` does not restart that clock.
   std::optional<time_point> surplus_since;
   /// Relaxed: its own thread sets it, or another does before `give`, which publishes it.
-  std::atomic<bool> is_lookout{false};
+  std::atomic<bool> is_spinner{false};
   /// Its own thread's only: a job that has ended and is yet to be counted and concluded.
   job_state* ended = nullptr;
 
  private:
-  static constexpr std::uint32_t waiting = 0, sleeping = 1, poked = 2, assigned = 3;
+  static constexpr std::uint32_t waiting = 0, sleeping = 1, notified = 2, assigned = 3;
 
   const futex_word* signal(std::uint32_t value) noexcept;
 

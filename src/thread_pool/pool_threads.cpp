@@ -14,19 +14,19 @@ namespace weft::detail {
 namespace {
 
 /// Waits that a task may skip in a row before it looks whether others want its thread.
-constexpr int fuel_per_turn = 64;
+constexpr int budget_per_turn = 64;
 
 constinit thread_local const pool_core* starting_thread_for = nullptr;
 
 }  // namespace
 
-pool_core::locked::locked(pool_core& pool, intake_use intake) noexcept : pool_(pool) {
+pool_core::locked::locked(pool_core& pool, injection_mode injection) noexcept : pool_(pool) {
   if (starting_thread_for == &pool) {
     die("a thread_factory used its own pool, whose lock it is called under. Use on_start for "
         "that.");
   }
   pool.lock_.lock();
-  if (intake == intake_use::close) pool.close_intake();
+  if (injection == injection_mode::close) pool.close_injection();
 }
 
 pool_core::locked::~locked() {
@@ -41,7 +41,7 @@ void pool_core::wake_later(const futex_word* word) noexcept {
 }
 
 void pool_core::post(work& item) noexcept {
-  const pin alive(*this);
+  const keep_alive_guard alive(*this);
   const locked guard(*this);
   woken_.push_back(item);
   spread_resumptions();
@@ -51,7 +51,7 @@ void pool_core::post(work& item) noexcept {
 
 void pool_core::requeue(work& item) noexcept {
   const locked guard(*this);
-  forks_.remember(item, own_tree());
+  forks_.record_yield(item, own_tree());
   woken_.push_back(item);
 }
 
@@ -61,19 +61,19 @@ void pool_core::post_fork(work& child) noexcept {
 }
 
 fork_queue::tree_ref& pool_core::own_tree() noexcept {
-  auto* const thread = static_cast<pool_thread*>(current_seat->worker);
+  auto* const thread = static_cast<pool_thread*>(current_context->worker);
   return thread != nullptr ? thread->tree : driver_tree_;
 }
 
 bool pool_core::checkpoint() noexcept {
   const locked guard(*this);
   const bool others_wait = has_resumptions() || !queue_.empty();
-  this_thread.fuel = others_wait ? 0 : fuel_per_turn;
+  this_thread.budget = others_wait ? 0 : budget_per_turn;
   return others_wait;
 }
 
 void pool_core::retire(job_state& job) noexcept {
-  const seat* const own = seat_in(*this);
+  const worker_context* const own = context_in(*this);
   if (own == nullptr || own->worker == nullptr) {
     executor_core::retire(job);
     return;
@@ -83,7 +83,7 @@ void pool_core::retire(job_state& job) noexcept {
 
 work* pool_core::next_resumption(fork_queue::tree_ref& tree) noexcept {
   const bool fork_next = woken_.empty() || (!forks_.empty() && (turn_ & 2U) != 0);
-  return fork_next ? forks_.pop(tree) : forks_.recall(woken_.pop_front(), tree);
+  return fork_next ? forks_.pop(tree) : forks_.restore_tree(woken_.pop_front(), tree);
 }
 
 work* pool_core::next_work(fork_queue::tree_ref& tree) noexcept {
@@ -121,9 +121,9 @@ void pool_core::give_to_idle(work& item) noexcept {
   wake_later(thread.give(item));
 }
 
-void pool_core::poke_idle() noexcept {
+void pool_core::notify_idle() noexcept {
   for (auto* each = idle_.front(); each != nullptr; each = idle_.next(*each)) {
-    wake_later(each->poke());
+    wake_later(each->notify());
   }
 }
 
@@ -176,14 +176,14 @@ time_point pool_core::idle_deadline(pool_thread& self) const noexcept {
 }
 
 void pool_core::run_thread(pool_thread& self) noexcept {
-  seat own(*this, self.shard, nullptr, &self);
+  worker_context own(*this, self.shard, nullptr, &self);
   {
     const locked guard(*this);
     --starting_;
     spread_resumptions();
   }
   for (work* item = idle(self, time_point::min()); item != nullptr; item = finish_and_take(self)) {
-    this_thread.fuel = fuel_per_turn;
+    this_thread.budget = budget_per_turn;
     item->run(*item);
   }
 }
@@ -194,7 +194,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
   bool leaves = false;
   time_point deadline;
   {
-    const locked guard(*this, intake_use::leave_open);
+    const locked guard(*this, injection_mode::leave_open);
     if (ended != nullptr) own_shard().count_completed(*ended);
     self.tree.reset();
     if (size_ <= limits_.max_threads) item = next_work(self.tree);
@@ -208,7 +208,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
         idle_.push_front(self);
         self.surplus_since.reset();
         deadline = idle_deadline(self);
-        if (intake_open_ && lookout_ == nullptr) appoint(self);
+        if (injection_open_ && spinner_ == nullptr) make_spinner(self);
       }
     }
     admit_blocked();
@@ -221,12 +221,12 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
 /// `time_point::min()` stands for "not known yet".
 work* pool_core::idle(pool_thread& self, time_point deadline) noexcept {
   bool spin = cpus_ > 1;
-  if (self.is_lookout.load(std::memory_order_relaxed)) {
-    if (std::exchange(spin, false)) watch_intake(self);
-    if (work* const item = relieve_lookout(self)) return item;
+  if (self.is_spinner.load(std::memory_order_relaxed)) {
+    if (std::exchange(spin, false)) spin_for_jobs(self);
+    if (work* const item = stop_spinning(self)) return item;
   }
   work* const item = await_work(self, deadline, spin);
-  if (self.is_lookout.load(std::memory_order_relaxed)) relieve_lookout(self);
+  if (self.is_spinner.load(std::memory_order_relaxed)) stop_spinning(self);
   return item;
 }
 
@@ -271,7 +271,7 @@ void pool_core::on_drained() noexcept {
   {
     const locked guard(*this);
     closing_ = true;
-    poke_idle();
+    notify_idle();
     last = threads_.empty();
   }
   if (last) end_pool();

@@ -21,7 +21,7 @@ bool timer_queue::remove(timer& entry) noexcept {
 }
 
 bool timer_queue::disarm(timer& entry) noexcept {
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   return remove(entry);
 }
 
@@ -29,7 +29,7 @@ void timer_queue::expire(time_point now) noexcept {
   if (earliest() > now) return;
   constexpr int batch = 1024;
   stop_batch stops;  // Delivered after the lock is released.
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   for (int i = 0; i < batch; ++i) {
     timer* const due = wheel_.pop_due(now);
     if (due == nullptr) break;
@@ -42,7 +42,7 @@ void timer_queue::expire(time_point now) noexcept {
 time_point timer_queue::next_deadline() noexcept {
   // With no timer known, one that is being armed finds `earliest_` later than its own and wakes us.
   if (earliest() == time_point::max()) return time_point::max();
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   return refresh_earliest();
 }
 

@@ -4,7 +4,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/detail/poller.hpp>
 
 #include "timers/timer_wheel.hpp"
@@ -24,7 +24,7 @@ class timer_queue final : public timer_service {
   /// Arms `entry` if `allowed()`, which runs under the lock.
   template <std::predicate Allowed>
   bool arm_if(timer& entry, Allowed allowed) noexcept {
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     if (!allowed()) return false;
     insert(entry);
     return true;
@@ -33,7 +33,7 @@ class timer_queue final : public timer_service {
   /// Removes each timer for which `take`, under the lock, gives true.
   template <std::predicate<timer&> Take>
   void remove_if(Take take) noexcept {
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     if (size() == 0) return;
     wheel_.for_each([&](timer& entry) {
       if (take(entry)) remove(entry);
@@ -48,7 +48,7 @@ class timer_queue final : public timer_service {
 
   /// No timer is due before this.
   [[nodiscard]] time_point earliest() const noexcept {
-    return earliest_.load(std::memory_order_seq_cst);  // Pairs with insert(); see watch_state.
+    return earliest_.load(std::memory_order_seq_cst);  // Pairs with insert(); see watchdog_state.
   }
   /// Relaxed: it is written under the lock, and read without it only as a hint.
   [[nodiscard]] std::int64_t size() const noexcept { return size_.load(std::memory_order_relaxed); }
@@ -62,7 +62,7 @@ class timer_queue final : public timer_service {
   }
 
   poller_host& owner_;
-  light_lock lock_;
+  futex_mutex lock_;
   std::atomic<time_point> earliest_{time_point::max()};
   std::atomic<std::int64_t> size_{0};
   timer_wheel wheel_;

@@ -20,18 +20,18 @@ constexpr std::int64_t most_ready_stolen = 32;
 }  // namespace
 
 bool worker::has_work() const noexcept {
-  return !ready_.empty() || !shelf_.empty() || !lane_.deque.certainly_empty();
+  return !ready_.empty() || !suspended_.empty() || !deque_.forks.certainly_empty();
 }
 
 work* worker::steal_from(worker& victim) noexcept {
   if (work* const item = victim.ready_.pop_and_share(ready_, most_ready_stolen)) return item;
-  if (work* const item = next_shelved(victim)) return item;
-  frame* const entry = victim.lane_.deque.steal();
-  return entry != nullptr ? &take_up(*entry) : nullptr;
+  if (work* const item = next_suspended(victim)) return item;
+  frame* const entry = victim.deque_.forks.steal();
+  return entry != nullptr ? &claim(*entry) : nullptr;
 }
 
 work* worker::steal() noexcept {
-  if (work* const item = pool_.submitted().pop()) return item;
+  if (work* const item = pool_.injection_queue().pop()) return item;
   const auto workers = pool_.workers();
   random_ = (random_ * 1'664'525U) + 1'013'904'223U;  // A linear congruential step.
   const std::size_t first = (random_ >> 16U) % workers.size();
@@ -39,7 +39,7 @@ work* worker::steal() noexcept {
     worker& victim = *workers[(first + i) % workers.size()];
     if (&victim == this) continue;
     if (work* const item = steal_from(victim)) {
-      gauges_.steals.fetch_add(1, std::memory_order_relaxed);
+      metrics_.steals.fetch_add(1, std::memory_order_relaxed);
       return item;
     }
   }
@@ -61,28 +61,28 @@ work* worker::search() noexcept {
   return item;
 }
 
-void worker::announce_leftovers() noexcept {
+void worker::wake_for_remaining_work() noexcept {
   if (std::exchange(searching_, false) && pool_.sleepers().end_search()) {
     pool_.wake_if_work_is_left();
   }
-  if (std::exchange(unannounced_, false) && has_work()) pool_.wake_thief();
+  if (std::exchange(wake_pending_, false) && has_work()) pool_.wake_thief();
 }
 
 void worker::sleep() noexcept {
-  lane_.deque.advance_boundary();
+  deque_.forks.advance_boundary();
   if (pool_.sleepers().announce_sleep(index_, searching_)) pool_.wake_if_work_is_left();
 
-  gauges_.parked.store(true, std::memory_order_relaxed);
-  quiet_ = true;
+  metrics_.parked.store(true, std::memory_order_relaxed);
+  defers_wake_ = true;
   driver_.park();
-  quiet_ = false;
+  defers_wake_ = false;
   count_checkpoint();
-  gauges_.parked.store(false, std::memory_order_seq_cst);  // See watch_state.
-  pool_.watch().rouse();
+  metrics_.parked.store(false, std::memory_order_seq_cst);  // See watchdog_state.
+  pool_.watchdog_signal().unpark();
 
   searching_ = pool_.sleepers().end_sleep(index_);
   slicer_.reset();
-  this_thread.fuel = 0;
+  this_thread.budget = 0;
 }
 
 }  // namespace weft::detail

@@ -37,7 +37,7 @@ class sleep_protocol {
   /// P1. The worker that the caller must unpark, or `nobody`.
   int claim_sleeper() noexcept {
     if (state_.load(std::memory_order_seq_cst) <= 0) return nobody;
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     if (state_.load(std::memory_order_seq_cst) <= 0) return nobody;
     state_.fetch_add(one_searcher - one_sleeper, std::memory_order_seq_cst);
     const int worker = sleepers_.back();  // The most recent: its caches are warm.
@@ -61,14 +61,14 @@ class sleep_protocol {
 
   /// True if the worker must look at every queue before it parks (P2).
   [[nodiscard]] bool announce_sleep(int worker, bool searching) noexcept {
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     sleepers_.push_back(worker);
     return leaves_wake_wanted(searching ? one_sleeper - one_searcher : one_sleeper);
   }
 
   /// After parking, for whatever reason. True if the worker was claimed, and so is searching.
   [[nodiscard]] bool end_sleep(int worker) noexcept {
-    const holding lock(lock_);
+    const lock_guard lock(lock_);
     const auto listed = std::ranges::find(sleepers_, worker);
     if (listed == sleepers_.end()) return true;
     sleepers_.erase(listed);

@@ -44,13 +44,13 @@ stealing_core::stealing_core(work_stealing_pool_options options, int cpus)
 void stealing_core::start_threads() {
   for (const auto& each : workers_) {
     each->thread = starter_.start([&self = *each] { self.run(); }, [this] { thread_left(); });
-    present_.fetch_add(1, std::memory_order_relaxed);  // None leaves before on_drained().
+    live_threads_.fetch_add(1, std::memory_order_relaxed);  // None leaves before on_drained().
   }
   watchdog_.start();
 }
 
 worker* stealing_core::own_worker() const noexcept {
-  const seat* const own = seat_in(*this);
+  const worker_context* const own = context_in(*this);
   return own != nullptr ? static_cast<worker*>(own->worker) : nullptr;
 }
 
@@ -59,20 +59,20 @@ void stealing_core::post(work& item) noexcept {
     own->post(item);
     return;
   }
-  const pin alive(*this);
-  submitted_.push(item);
+  const keep_alive_guard alive(*this);
+  injection_queue_.push(item);
   wake_thief();
 }
 
 void stealing_core::wake_thief() noexcept {
   const int sleeper = sleepers_.claim_sleeper();
   if (sleeper != sleep_protocol<>::nobody) {
-    workers_[static_cast<std::size_t>(sleeper)]->events().unpark();
+    workers_[static_cast<std::size_t>(sleeper)]->own_driver().unpark();
   }
 }
 
 void stealing_core::wake_if_work_is_left() noexcept {
-  if (!submitted_.empty() ||
+  if (!injection_queue_.empty() ||
       std::ranges::any_of(workers_, [](const auto& each) { return each->has_work(); })) {
     wake_thief();
   }
@@ -81,28 +81,28 @@ void stealing_core::wake_if_work_is_left() noexcept {
 int stealing_core::concurrency() const noexcept { return static_cast<int>(workers_.size()); }
 
 driver& stealing_core::task_driver() {
-  if (worker* const own = own_worker()) return own->events();
+  if (worker* const own = own_worker()) return own->own_driver();
   // Each outside thread keeps to one wheel, so several of them rarely share a lock.
   static constinit std::atomic<unsigned> threads_seen{0};  // Relaxed: any number will do.
   thread_local const unsigned number = threads_seen.fetch_add(1, std::memory_order_relaxed);
-  return workers_[number % workers_.size()]->events();
+  return workers_[number % workers_.size()]->own_driver();
 }
 
 void stealing_core::take_unstarted(work_list& jobs) noexcept {
-  submitted_.take_new_jobs(jobs);
+  injection_queue_.take_new_jobs(jobs);
   for (const auto& each : workers_) each->ready().take_new_jobs(jobs);
 }
 
 void stealing_core::for_each_driver(const std::function<void(driver&)>& visit) {
-  for (const auto& each : workers_) visit(each->events());
+  for (const auto& each : workers_) visit(each->own_driver());
 }
 
 void stealing_core::fill_stats(executor_stats& stats) {
   std::vector<const job_state*> running;
   running.reserve(workers_.size());
   for (const auto& each : workers_) {
-    running.push_back(each->readings().job.load(std::memory_order_relaxed));
-    stats.steal_count += each->readings().steals.load(std::memory_order_relaxed);
+    running.push_back(each->metrics().job.load(std::memory_order_relaxed));
+    stats.steal_count += each->metrics().steals.load(std::memory_order_relaxed);
   }
   jobs().fill(stats, std::move(running));
   stats.largest_pool_size = concurrency();
@@ -111,14 +111,14 @@ void stealing_core::fill_stats(executor_stats& stats) {
 }
 
 void stealing_core::on_drained() noexcept {
-  for (const auto& each : workers_) each->events().unpark();
+  for (const auto& each : workers_) each->own_driver().unpark();
   watchdog_.stop();
   thread_left();
 }
 
 void stealing_core::thread_left() noexcept {
   // acq_rel pairs with the others that leave: their stop hooks come before termination.
-  if (present_.fetch_sub(1, std::memory_order_acq_rel) == 1) terminate();
+  if (live_threads_.fetch_sub(1, std::memory_order_acq_rel) == 1) terminate();
 }
 
 void stealing_core::join() noexcept {

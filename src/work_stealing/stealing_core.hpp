@@ -37,13 +37,13 @@ class stealing_core final : public executor_core {
     return workers_;
   }
   /// Work from threads that are not workers.
-  [[nodiscard]] ready_queue& submitted() noexcept { return submitted_; }
+  [[nodiscard]] ready_queue& injection_queue() noexcept { return injection_queue_; }
   [[nodiscard]] sleep_protocol<>& sleepers() noexcept { return sleepers_; }
   /// On one CPU, a spinning worker only keeps out the thread that it waits for.
   [[nodiscard]] bool may_spin() const noexcept { return may_spin_; }
   /// P2 of `sleep_protocol`.
   void wake_if_work_is_left() noexcept;
-  [[nodiscard]] watch_state<>& watch() noexcept { return watchdog_.state(); }
+  [[nodiscard]] watchdog_state<>& watchdog_signal() noexcept { return watchdog_.state(); }
 
  private:
   [[nodiscard]] worker* own_worker() const noexcept;
@@ -56,13 +56,13 @@ class stealing_core final : public executor_core {
   void join() noexcept override;
 
   sleep_protocol<> sleepers_;
-  alignas(cache_line) ready_queue submitted_;
+  alignas(cache_line) ready_queue injection_queue_;
   alignas(cache_line) std::vector<std::unique_ptr<worker>> workers_;
   thread_starter starter_;
   watchdog watchdog_;
   bool may_spin_;
   /// The workers that have not left, and one more until the pool is drained.
-  std::atomic<int> present_{1};
+  std::atomic<int> live_threads_{1};
 };
 
 }  // namespace weft::detail

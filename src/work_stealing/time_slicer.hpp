@@ -15,32 +15,32 @@ class time_slicer {
   void reset() noexcept { *this = time_slicer(); }
 
   /// True if a slice has ended, and the next has begun.
-  bool refuel(time_point now) noexcept {
+  bool refill(time_point now) noexcept {
     const bool fresh = last_reading_ == time_point();
     const auto lasted = now - last_reading_;
     last_reading_ = now;
-    if (lasted > 4 * aim) {
-      fuel_ = 1;
+    if (lasted > 4 * target) {
+      budget_ = 1;
     } else {
-      fuel_ = std::clamp(lasted < aim ? fuel_ * 2 : fuel_ / 2, 1, most_fuel);
+      budget_ = std::clamp(lasted < target ? budget_ * 2 : budget_ / 2, 1, most_budget);
     }
     if (now < slice_end_) return false;
     slice_end_ = now + slice;
     return !fresh;
   }
 
-  [[nodiscard]] int fuel() const noexcept { return fuel_; }
+  [[nodiscard]] int budget() const noexcept { return budget_; }
 
  private:
   /// New and woken tasks wait about this long for a busy worker.
   static constexpr std::chrono::microseconds slice{100};
-  static constexpr std::chrono::microseconds aim{15};
+  static constexpr std::chrono::microseconds target{15};
   /// Bounds the delay when small tasks give way to large ones.
-  static constexpr int most_fuel = 1024;
+  static constexpr int most_budget = 1024;
 
   time_point last_reading_;
   time_point slice_end_;
-  int fuel_ = 1;
+  int budget_ = 1;
 };
 
 }  // namespace weft::detail

@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds tick{4};
 }  // namespace
 
 void watchdog::start() {
-  for (const auto& each : pool_.workers()) records_.push_back({.subject = each.get()});
+  for (const auto& each : pool_.workers()) records_.push_back({.watched = each.get()});
   thread_ = thread_handle(pool_.name(), "-watch", {}, [this] { run(); });
 }
 
@@ -25,21 +25,21 @@ void watchdog::run() noexcept {
   while (!state_.is_stopped()) {
     const time_point now = std::chrono::steady_clock::now();
     for (record& seen : records_) look_at(seen, now);
-    if (may_doze()) {
-      state_.begin_doze();
-      if (may_doze()) state_.doze_until(next_duty());
-      state_.end_doze();
+    if (may_park()) {
+      state_.begin_park();
+      if (may_park()) state_.park_until(next_deadline());
+      state_.end_park();
     } else {
-      state_.sleep_until(std::min(now + tick, next_duty()));
+      state_.sleep_until(std::min(now + tick, next_deadline()));
     }
   }
 }
 
 void watchdog::look_at(record& seen, time_point now) noexcept {
-  const worker::gauges& readings = seen.subject->readings();
-  const bool parked = readings.parked.load(std::memory_order_seq_cst);
-  const std::uint64_t checkpoints = readings.checkpoints.load(std::memory_order_seq_cst);
-  const job_state* const job = readings.job.load(std::memory_order_relaxed);
+  const worker::worker_metrics& metrics = seen.watched->metrics();
+  const bool parked = metrics.parked.load(std::memory_order_seq_cst);
+  const std::uint64_t checkpoints = metrics.checkpoints.load(std::memory_order_seq_cst);
+  const job_state* const job = metrics.job.load(std::memory_order_relaxed);
   const bool moved = checkpoints != seen.checkpoints;
   // A job does not answer for the time that its worker lost before it.
   if (moved || job != seen.job) seen.warn_at = warning_time(now);
@@ -55,8 +55,8 @@ void watchdog::look_at(record& seen, time_point now) noexcept {
 }
 
 void watchdog::help(record& seen, time_point now) noexcept {
-  seen.subject->interrupt();
-  seen.subject->events().assist(now);
+  seen.watched->interrupt();
+  seen.watched->own_driver().poll_for_owner(now);
   if (now < seen.warn_at) return;
   if (seen.job != nullptr) warn(seen.job);
   seen.warn_at = time_point::max();
@@ -66,25 +66,25 @@ time_point watchdog::warning_time(time_point now) const noexcept {
   return stall_threshold_.count() > 0 ? after(now, stall_threshold_) : time_point::max();
 }
 
-bool watchdog::may_doze() const noexcept {
+bool watchdog::may_park() const noexcept {
   return std::ranges::all_of(records_, [](const record& seen) {
-    const worker::gauges& readings = seen.subject->readings();
-    if (seen.found == condition::parked) return readings.parked.load(std::memory_order_seq_cst);
+    const worker::worker_metrics& metrics = seen.watched->metrics();
+    if (seen.found == condition::parked) return metrics.parked.load(std::memory_order_seq_cst);
     // One between jobs is only off the CPU, and may begin the next with no checkpoint.
     const bool in_same_job =
-        seen.job != nullptr && readings.job.load(std::memory_order_relaxed) == seen.job;
+        seen.job != nullptr && metrics.job.load(std::memory_order_relaxed) == seen.job;
     // New I/O needs no rouse: its task suspends, and help() has made a checkpoint follow that.
     return seen.found == condition::stuck && in_same_job &&
-           !seen.subject->events().has_io_to_assist() &&
-           readings.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;
+           !seen.watched->own_driver().has_io_to_take_over() &&
+           metrics.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;
   });
 }
 
-time_point watchdog::next_duty() const noexcept {
+time_point watchdog::next_deadline() const noexcept {
   time_point next = time_point::max();
   for (const record& seen : records_) {
     if (seen.found != condition::stuck) continue;
-    next = std::min({next, seen.warn_at, seen.subject->events().timers().earliest()});
+    next = std::min({next, seen.warn_at, seen.watched->own_driver().timers().earliest()});
   }
   return next;
 }

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/watch_state.hpp"
+#include "core/watchdog_state.hpp"
 #include "platform/thread.hpp"
 
 namespace weft::detail {
@@ -30,7 +30,7 @@ class watchdog {
   void stop() noexcept { state_.stop(); }
   void join() noexcept { thread_.join(); }
 
-  [[nodiscard]] watch_state<>& state() noexcept { return state_; }
+  [[nodiscard]] watchdog_state<>& state() noexcept { return state_; }
   [[nodiscard]] std::int64_t stall_count() const noexcept {
     return stalls_.load(std::memory_order_relaxed);  // Only a statistic.
   }
@@ -40,7 +40,7 @@ class watchdog {
 
   /// A worker as it was at the last look.
   struct record {
-    worker* subject = nullptr;
+    worker* watched = nullptr;
     condition found = condition::parked;
     std::uint64_t checkpoints = 0;
     const job_state* job = nullptr;  // Only an address: the job may be gone.
@@ -54,13 +54,13 @@ class watchdog {
   void warn(const job_state* job) noexcept;
   [[nodiscard]] time_point warning_time(time_point now) const noexcept;
   /// Whether the next change of each worker will rouse us.
-  [[nodiscard]] bool may_doze() const noexcept;
+  [[nodiscard]] bool may_park() const noexcept;
   /// When a stuck worker next has a timer or a warning due.
-  [[nodiscard]] time_point next_duty() const noexcept;
+  [[nodiscard]] time_point next_deadline() const noexcept;
 
   stealing_core& pool_;
   std::chrono::nanoseconds stall_threshold_;
-  watch_state<> state_;
+  watchdog_state<> state_;
   std::atomic<std::int64_t> stalls_{0};
   std::vector<record> records_;
   thread_handle thread_;

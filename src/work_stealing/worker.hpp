@@ -26,8 +26,8 @@ class stealing_core;
 class worker {
  public:
   /// What the watchdog and `stats()` read. Relaxed, as they take nothing else from the worker,
-  /// except `checkpoints` and `parked`, which are changes in the sense of `watch_state`.
-  struct gauges {
+  /// except `checkpoints` and `parked`, which are changes in the sense of `watchdog_state`.
+  struct worker_metrics {
     std::atomic<std::uint64_t> checkpoints{0};
     std::atomic<const job_state*> job{nullptr};
     std::atomic<std::int64_t> steals{0};
@@ -50,45 +50,45 @@ class worker {
   [[nodiscard]] bool has_work() const noexcept;
   /// Sends its next fork or item to a checkpoint.
   void interrupt() noexcept;
-  [[nodiscard]] driver& events() noexcept { return driver_; }
+  [[nodiscard]] driver& own_driver() noexcept { return driver_; }
   [[nodiscard]] ready_queue& ready() noexcept { return ready_; }
-  [[nodiscard]] const gauges& readings() const noexcept { return gauges_; }
+  [[nodiscard]] const worker_metrics& metrics() const noexcept { return metrics_; }
 
   thread_handle thread;
 
  private:
   work* next_local() noexcept;
-  work* next_fresh() noexcept;
-  work* next_shelved(worker& owner) noexcept;
+  work* next_ready() noexcept;
+  work* next_suspended(worker& owner) noexcept;
   /// Readies an entry of a deque or a shelf. For a shelved tree, our deque must be empty.
-  work& take_up(frame& entry) noexcept;
+  work& claim(frame& entry) noexcept;
   void end_turn() noexcept;
 
   work* search() noexcept;
   work* steal() noexcept;
   work* steal_from(worker& victim) noexcept;
-  void announce_leftovers() noexcept;
+  void wake_for_remaining_work() noexcept;
   void sleep() noexcept;
   void count_checkpoint() noexcept;
 
-  fork_lane lane_;
+  local_deque deque_;
   alignas(cache_line) ready_queue ready_;
-  ready_queue shelf_;
+  ready_queue suspended_;
   alignas(cache_line) driver driver_;
 
-  alignas(cache_line) gauges gauges_;
+  alignas(cache_line) worker_metrics metrics_;
   stealing_core& pool_;
   int index_;
   std::uint32_t random_;
   time_slicer slicer_;
-  unsigned fresh_picks_ = 0;
+  unsigned ready_picks_ = 0;
   bool searching_ = false;
   bool turn_over_ = false;
-  bool fresh_first_ = false;
-  bool took_fresh_ = false;
+  bool ready_first_ = false;
+  bool took_ready_ = false;
   /// While set, a post wakes nobody, since this worker is about to look at its own queue.
-  bool quiet_ = false;
-  bool unannounced_ = false;
+  bool defers_wake_ = false;
+  bool wake_pending_ = false;
 };
 
 }  // namespace weft::detail

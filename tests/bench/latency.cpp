@@ -76,20 +76,21 @@ double time_to_cancel() {
   throw std::runtime_error("fib(50) was not cancelled");
 }
 
-constexpr int hops = 20'000;
+constexpr int switches = 20'000;
 
 weft::task<std::int64_t> shuttle(weft::executor& here, weft::executor& there) {
   std::int64_t count = 0;
-  for (; count < hops; count += 2) {
+  for (; count < switches; count += 2) {
     co_await there.schedule();
     co_await here.schedule();
   }
   co_return count;
 }
 
-double hop_cost(weft::executor&& there) {
+double switch_cost(weft::executor&& there) {
   weft::work_stealing_pool here({.threads = 1});
-  return time_checked([&] { return here.spawn(shuttle(here, there)).get(); }, hops) * 1e6 / hops;
+  return time_checked([&] { return here.spawn(shuttle(here, there)).get(); }, switches) * 1e6 /
+         switches;
 }
 
 constexpr std::int64_t operations = 1'000'000;
@@ -159,10 +160,10 @@ void add_latency(suite& all) {
                  {{"weft", [] { return start_latency_when_idle(stealing()); }},
                   {"weft, thread_pool", [] { return start_latency_when_idle(fixed(workers)); }}}});
   all.push_back({"latency: cancelling fib(50)", "us", {{"weft", time_to_cancel}}});
-  all.push_back({"latency: a hop between two pools",
+  all.push_back({"latency: a switch between two pools",
                  "ns",
-                 {{"weft", [] { return hop_cost(stealing(1)); }},
-                  {"weft, thread_pool", [] { return hop_cost(fixed(1)); }}}});
+                 {{"weft", [] { return switch_cost(stealing(1)); }},
+                  {"weft, thread_pool", [] { return switch_cost(fixed(1)); }}}});
   all.push_back({"channel: one message, capacity 128",
                  "ns",
                  {{"weft", [] { return channel_cost(workers); }},

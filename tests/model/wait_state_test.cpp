@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/wait_state.hpp>
 
 #include "model/atomics.hpp"
@@ -81,7 +81,7 @@ class wait_for_permit final : public cancelled_wait {
 
  private:
   bool start() override {
-    const detail::holding guard(queue_);
+    const detail::lock_guard guard(queue_);
     if (permits_.read() == 0) {
       listed_.write(1);
       return true;
@@ -93,7 +93,7 @@ class wait_for_permit final : public cancelled_wait {
 
   void abort() override {
     {
-      const detail::holding guard(queue_);
+      const detail::lock_guard guard(queue_);
       require(listed_.read() == 1, "a wait that was claimed is not aborted (W4)");
       listed_.write(0);
     }
@@ -103,7 +103,7 @@ class wait_for_permit final : public cancelled_wait {
   void signal() override {
     if (given_ == 0) return;
     {
-      const detail::holding guard(queue_);
+      const detail::lock_guard guard(queue_);
       if (listed_.read() == 0 || !state.try_claim()) {
         permits_.write(1);
         return;

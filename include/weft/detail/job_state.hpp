@@ -4,7 +4,7 @@
 //
 //   J1. Whoever sets `claimed` decides its fate: a worker starts it; a canceller, a rejection or a
 //       shutdown drops it. Everybody else leaves it alone.
-//   J2. One reference, the runner's, travels with the job: from its `job_ticket` to a queue or a
+//   J2. One reference, the runner's, travels with the job: from its `runnable` to a queue or a
 //       wheel, and on to the thread that runs it. A job that was claimed where it could not be
 //       removed stays behind as a husk, and whoever finds it lets that reference go.
 //   J3. While `executor_` is set the job has an entry in that executor's ledger, which keeps the
@@ -25,7 +25,7 @@
 namespace weft::detail {
 
 class executor_core;
-struct job_notes;
+struct job_metadata;
 
 class job_state : public future_state, public work, public stop_node, public task_owner {
  public:
@@ -76,8 +76,8 @@ class job_state : public future_state, public work, public stop_node, public tas
   [[nodiscard]] std::string_view name() const noexcept;
   [[nodiscard]] int priority() const noexcept;
   /// Rarely needed data, made on first use.
-  job_notes& notes();
-  [[nodiscard]] job_notes* notes_if_any() const noexcept { return notes_; }
+  job_metadata& metadata();
+  [[nodiscard]] job_metadata* metadata_if_any() const noexcept { return metadata_; }
 
   stage counted_as = stage::uncounted;
   place kept_in = place::elsewhere;
@@ -101,7 +101,7 @@ class job_state : public future_state, public work, public stop_node, public tas
 
  private:
   std::atomic<executor_core*> executor_{nullptr};
-  job_notes* notes_ = nullptr;
+  job_metadata* metadata_ = nullptr;
 };
 
 /// The `work::run` of a job that nobody has claimed yet.
@@ -113,14 +113,14 @@ void start_claimed_job(work& item) noexcept;
 const job_state* job_of(const work& item) noexcept;
 
 /// Owns the runner's reference of an unclaimed job (J2), and drops the job if nobody takes it.
-class job_ticket {
+class runnable {
  public:
-  job_ticket() noexcept = default;
-  explicit job_ticket(job_state& job, outcome if_dropped = outcome::rejected) noexcept
+  runnable() noexcept = default;
+  explicit runnable(job_state& job, outcome if_dropped = outcome::rejected) noexcept
       : job_(&job), if_dropped_(if_dropped) {}
-  job_ticket(job_ticket&& other) noexcept : job_(other.release()), if_dropped_(other.if_dropped_) {}
-  job_ticket& operator=(job_ticket&& other) noexcept;
-  ~job_ticket() {
+  runnable(runnable&& other) noexcept : job_(other.release()), if_dropped_(other.if_dropped_) {}
+  runnable& operator=(runnable&& other) noexcept;
+  ~runnable() {
     if (job_ != nullptr) drop();
   }
 

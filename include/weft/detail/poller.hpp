@@ -29,7 +29,7 @@ class poller {
   virtual void wake() noexcept = 0;
   /// Another thread: `poll` on behalf of an owner that seems stuck, where the kernel allows it
   /// (rule 7). It never waits for the owner.
-  virtual void assist() noexcept = 0;
+  virtual void poll_for_owner() noexcept = 0;
   /// Any thread: operations that have begun and not completed.
   [[nodiscard]] virtual std::int64_t in_flight() const noexcept = 0;
 };
@@ -39,8 +39,8 @@ class poller_host {
  public:
   /// Whether the caller is that thread. Tasks of a `thread_pool` never are.
   [[nodiscard]] virtual bool is_current_thread() const noexcept = 0;
-  /// Whether one and the same thread creates the poller and does all polling, and `assist` is of no
-  /// use.
+  /// Whether one and the same thread creates the poller and does all polling, and `poll_for_owner`
+  /// is of no use.
   [[nodiscard]] virtual bool is_exclusive() const noexcept = 0;
   /// Any thread: makes the owner poll soon, waking it only if it sleeps.
   virtual void unpark() noexcept = 0;

@@ -116,10 +116,10 @@ job_state& make_detached_job(executor_core& core, Call call, const job_options& 
 enum class submitter : std::uint8_t { thread, task };
 
 /// Hands a job to `core`. If this throws, the job has been dropped.
-void admit(executor_core& core, job_ticket job, submitter from);
+void admit(executor_core& core, runnable job, submitter from);
 
 template <class T>
-task<T> admit_and_await(executor_core& core, job_ticket job) {
+task<T> admit_and_await(executor_core& core, runnable job) {
   throw_if_stop_requested();
   future<T> pending = future_access::open<T>(*job.get());
   admit(core, std::move(job), submitter::task);

@@ -8,7 +8,7 @@ namespace weft::detail {
 class epoll_reactor final : public reactor {
  public:
   explicit epoll_reactor(poller_host& host) : reactor(host, false) {
-    watched_.add_doorbell(doorbell_.get());
+    watched_.add_wake_fd(wake_fd_.get());
   }
 
   [[nodiscard]] io::backend kind() const noexcept override { return io::backend::epoll; }

@@ -25,11 +25,11 @@ class reactor::owner_lock {
   }
 
  private:
-  light_lock* lock_;
+  futex_mutex* lock_;
 };
 
 reactor::reactor(poller_host& host, bool has_ring)
-    : doorbell_(check_call(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
+    : wake_fd_(check_call(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")),
       host_(host),
       exclusive_(host.is_exclusive()),
       has_ring_(has_ring) {}
@@ -73,7 +73,7 @@ void reactor::offload(io_operation& fresh) {
 }
 
 helper_pools& reactor::helpers() {
-  const holding lock(helpers_lock_);
+  const lock_guard lock(helpers_lock_);
   if (helpers_ == nullptr) helpers_ = helper_pools::share();
   return *helpers_;
 }
@@ -94,7 +94,7 @@ void reactor::watch(io_operation& waiting) noexcept {
 
 void reactor::serve_watched(timeout limit) noexcept {
   operation_list ended;
-  if (watched_.collect(limit, ended)) doorbell_rang_ = true;
+  if (watched_.collect(limit, ended)) was_woken_ = true;
   while (io_operation* const over = ended.pop_front()) end(*over, over->result);
 }
 
@@ -121,32 +121,32 @@ void reactor::deliver(io_operation& over, int result) noexcept {
 
 void reactor::post(io_operation& changed) noexcept {
   {
-    const holding lock(inbox_lock_);
+    const lock_guard lock(inbox_lock_);
     if (!std::exchange(changed.is_posted, true)) inbox_.push_back(changed);
-    has_mail_.store(true, std::memory_order_relaxed);
+    has_posted_.store(true, std::memory_order_relaxed);
   }
   host_.unpark();
 }
 
 void reactor::withdraw(io_operation& ended) noexcept {
-  const holding lock(inbox_lock_);
+  const lock_guard lock(inbox_lock_);
   if (ended.is_posted) inbox_.remove(ended);
 }
 
 io_operation* reactor::next_posted() noexcept {
-  const holding lock(inbox_lock_);
+  const lock_guard lock(inbox_lock_);
   while (io_operation* const posted = inbox_.pop_front()) {
     posted->is_posted = false;
     // Only the holder of the owner lock can end any other, so it outlives this lock (R3).
     if (posted->at != stage::out_of_reach) return posted;
   }
-  has_mail_.store(false, std::memory_order_relaxed);
+  has_posted_.store(false, std::memory_order_relaxed);
   return nullptr;
 }
 
 /// True if it may have ended an operation.
 bool reactor::read_inbox() noexcept {
-  if (!has_mail_.load(std::memory_order_relaxed)) return false;
+  if (!has_posted_.load(std::memory_order_relaxed)) return false;
   while (io_operation* const posted = next_posted()) {
     if (posted->is_stopping()) {
       cancel(*posted);
@@ -165,7 +165,7 @@ void reactor::poll() noexcept {
 
 void reactor::wait(time_point deadline) noexcept {
   const owner_lock lock(*this);
-  if (read_inbox() || doorbell_rang_) {
+  if (read_inbox() || was_woken_) {
     run(no_wait);
   } else if (deadline == time_point::max()) {
     run(std::nullopt);
@@ -173,15 +173,15 @@ void reactor::wait(time_point deadline) noexcept {
     const time_point now = std::chrono::steady_clock::now();
     run(std::max(deadline, now) - now);
   }
-  if (std::exchange(doorbell_rang_, false)) {  // R5.
+  if (std::exchange(was_woken_, false)) {  // R5.
     eventfd_t count = 0;
-    ::eventfd_read(doorbell_.get(), &count);
+    ::eventfd_read(wake_fd_.get(), &count);
   }
 }
 
-void reactor::wake() noexcept { ::eventfd_write(doorbell_.get(), 1); }
+void reactor::wake() noexcept { ::eventfd_write(wake_fd_.get(), 1); }
 
-void reactor::assist() noexcept {
+void reactor::poll_for_owner() noexcept {
   if (exclusive_ || !owner_lock_.try_lock()) return;
   read_inbox();
   run(no_wait);

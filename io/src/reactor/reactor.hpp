@@ -3,13 +3,14 @@
 // What the two backends share: who may touch what, and how an operation starts, stops and ends.
 //
 //   R1. The *owner lock* guards the backend and each operation's `stage`. The host's thread holds
-//       it even while it sleeps, and `assist` only tries it. An exclusive host needs none.
+//       it even while it sleeps, and `poll_for_owner` only tries it. An exclusive host needs none.
 //   R2. Any other thread posts to the *inbox*, which has a lock of its own: to start an operation
 //       and to cancel one. The poster holds the wait (W2), so the reactor outlives the call.
 //   R3. A cancellation may be posted after the operation has ended. Its task then withdraws it, so
 //       an operation is alive for as long as it is in the inbox.
 //   R4. An operation ends only when the kernel has let go of it, and its result outranks a stop.
-//   R5. Only `wait` resets the doorbell. Were `assist` to, an owner that is about to sleep would
+//   R5. Only `wait` resets the doorbell. Were `poll_for_owner` to, an owner that is about to sleep
+//   would
 //       miss its wake-up.
 
 #include <atomic>
@@ -18,7 +19,7 @@
 #include <memory>
 #include <optional>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/detail/poller.hpp>
 #include <weft/io/backend.hpp>
 
@@ -51,7 +52,7 @@ class reactor : public poller {
   void poll() noexcept final;
   void wait(time_point deadline) noexcept final;
   void wake() noexcept final;
-  void assist() noexcept final;
+  void poll_for_owner() noexcept final;
   [[nodiscard]] std::int64_t in_flight() const noexcept final;
 
  protected:
@@ -76,8 +77,8 @@ class reactor : public poller {
   void end(io_operation& over, int result) noexcept;
 
   readiness_set watched_;
-  unique_fd doorbell_;
-  bool doorbell_rang_ = false;
+  unique_fd wake_fd_;
+  bool was_woken_ = false;
 
  private:
   class owner_lock;
@@ -92,15 +93,15 @@ class reactor : public poller {
   poller_host& host_;
   bool exclusive_;
   bool has_ring_;
-  light_lock owner_lock_;
+  futex_mutex owner_lock_;
   std::atomic<std::int64_t> in_flight_{0};  // Always relaxed: it is only a gauge.
 
-  light_lock inbox_lock_;
+  futex_mutex inbox_lock_;
   intrusive_list<io_operation, in_inbox> inbox_;
   // Always relaxed: a hint that saves the lock. A sleeper hears of it through `unpark`.
-  std::atomic<bool> has_mail_{false};
+  std::atomic<bool> has_posted_{false};
 
-  light_lock helpers_lock_;
+  futex_mutex helpers_lock_;
   std::shared_ptr<helper_pools> helpers_;
 };
 

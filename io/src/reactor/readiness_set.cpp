@@ -14,7 +14,7 @@
 namespace weft::detail {
 namespace {
 
-constexpr int doorbell_mark = -1;
+constexpr int wake_mark = -1;
 constexpr std::size_t events_per_call = 128;
 
 std::uint32_t interest_of(const io_operation& waiting) noexcept {
@@ -44,8 +44,8 @@ readiness_set::readiness_set()
     : epoll_(check_call(::epoll_create1(EPOLL_CLOEXEC), "epoll_create")) {}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the kernel's set changes.
-void readiness_set::add_doorbell(int fd) {
-  epoll_event event{.events = EPOLLIN, .data = {.fd = doorbell_mark}};
+void readiness_set::add_wake_fd(int fd) {
+  epoll_event event{.events = EPOLLIN, .data = {.fd = wake_mark}};
   check_call(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
 }
 
@@ -83,15 +83,15 @@ bool readiness_set::collect(std::optional<std::chrono::nanoseconds> timeout,
                             operation_list& ended) noexcept {
   std::array<epoll_event, events_per_call> events;
   const int count = std::max(wait_for_events(epoll_.get(), events, timeout), 0);  // Only EINTR.
-  bool rang = false;
+  bool woken = false;
   for (const epoll_event& event : std::span(events).first(static_cast<std::size_t>(count))) {
-    if (event.data.fd == doorbell_mark) {
-      rang = true;
+    if (event.data.fd == wake_mark) {
+      woken = true;
     } else {
       serve(event.data.fd, event.events, ended);
     }
   }
-  return rang;
+  return woken;
 }
 
 void readiness_set::serve(int fd, std::uint32_t events, operation_list& ended) noexcept {

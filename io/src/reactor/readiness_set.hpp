@@ -25,7 +25,7 @@ class readiness_set {
   [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
 
   /// Makes `collect` end while `fd` is readable, and say so.
-  void add_doorbell(int fd);
+  void add_wake_fd(int fd);
 
   /// Gives 0, or the negative `errno` that refused it.
   int add(io_operation& waiting) noexcept;

@@ -13,7 +13,7 @@ namespace {
 
 // The `user_data` of entries that are no operation.
 constexpr std::uint64_t mark_of_cancel = 0;
-constexpr std::uint64_t mark_of_doorbell = 1;
+constexpr std::uint64_t mark_of_wake_fd = 1;
 constexpr std::uint64_t mark_of_watched = 2;
 
 }  // namespace
@@ -65,7 +65,7 @@ bool uring_reactor::fill(bool will_sleep) noexcept {
     }
   }
   return (watched_.empty() || keep_polling(watched_.fd(), mark_of_watched, polls_watched_)) &&
-         (!will_sleep || keep_polling(doorbell_.get(), mark_of_doorbell, polls_doorbell_));
+         (!will_sleep || keep_polling(wake_fd_.get(), mark_of_wake_fd, polls_wake_fd_));
 }
 
 bool uring_reactor::keep_polling(int fd, std::uint64_t mark, bool& is_polled) noexcept {
@@ -140,9 +140,9 @@ void uring_reactor::enter(timeout limit) noexcept {
   } else if (*limit == no_wait) {
     result = io_uring_submit_and_get_events(&ring_);
   } else {
-    __kernel_timespec patience = to_timespec(*limit);
+    __kernel_timespec longest = to_timespec(*limit);
     io_uring_cqe* first = nullptr;
-    result = io_uring_submit_and_wait_timeout(&ring_, &first, 1, &patience, nullptr);
+    result = io_uring_submit_and_wait_timeout(&ring_, &first, 1, &longest, nullptr);
   }
   // After these, what was not submitted is still in the ring for the next call.
   if (result >= 0 || result == -EINTR || result == -ETIME || result == -EAGAIN ||
@@ -159,9 +159,9 @@ unsigned uring_reactor::reap() noexcept {
   io_uring_cqe* completion = nullptr;
   io_uring_for_each_cqe(&ring_, head, completion) {
     ++count;
-    if (completion->user_data == mark_of_doorbell) {
-      polls_doorbell_ = false;
-      doorbell_rang_ = true;
+    if (completion->user_data == mark_of_wake_fd) {
+      polls_wake_fd_ = false;
+      was_woken_ = true;
     } else if (completion->user_data == mark_of_watched) {
       polls_watched_ = false;
       serve_watched(no_wait);

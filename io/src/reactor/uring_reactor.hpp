@@ -37,7 +37,7 @@ class uring_reactor final : public reactor {
 
   ring ring_;
   operation_list queue_;
-  bool polls_doorbell_ = false;
+  bool polls_wake_fd_ = false;
   bool polls_watched_ = false;
 };
 

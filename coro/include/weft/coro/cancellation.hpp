@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <utility>
 
-#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/task.hpp>
 
 namespace weft {
@@ -13,7 +13,7 @@ namespace detail {
 
 template <class T>
 task<T> run_shielded(task<T> child) {
-  const region guard(link_kind::shield);
+  const cancel_scope guard(link_kind::shield);
   co_return co_await child;
 }
 
@@ -28,7 +28,7 @@ class stop_forwarder {
 
 template <class T>
 task<T> run_with_token(task<T> child, std::stop_token token) {
-  region guard;
+  cancel_scope guard;
   const std::stop_callback<stop_forwarder> forward(std::move(token), stop_forwarder(guard));
   co_return co_await child;
 }
@@ -54,7 +54,7 @@ class awaitable_token : public std::stop_token {
 /// Resumes on: the caller's executor.
 /// Shutdown: even the executor's destructor waits for it.
 template <awaitable A>
-detail::wrapping<task<await_result_t<A>>, A> shield(A&& awaited) {
+detail::marked_like<task<await_result_t<A>>, A> shield(A&& awaited) {
   return detail::run_shielded(detail::as_task(std::forward<A>(awaited)));
 }
 
@@ -63,7 +63,8 @@ detail::wrapping<task<await_result_t<A>>, A> shield(A&& awaited) {
 /// Resumes on: the caller's executor, never inside `request_stop`.
 /// Cancellation: the caller's own reaches it too.
 template <awaitable A>
-detail::wrapping<task<await_result_t<A>>, A> with_stop_token(A&& awaited, std::stop_token token) {
+detail::marked_like<task<await_result_t<A>>, A> with_stop_token(A&& awaited,
+                                                                std::stop_token token) {
   return detail::run_with_token(detail::as_task(std::forward<A>(awaited)), std::move(token));
 }
 

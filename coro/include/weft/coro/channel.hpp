@@ -56,7 +56,7 @@ class channel {
   /// Throws `channel_closed_error` if it is closed.
   [[nodiscard]] bool try_send(T&& value) {
     detail::wake_list woken;
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     return put(value, woken);
   }
   [[nodiscard]] bool try_send(const T& value) { return try_send(T(value)); }
@@ -65,7 +65,7 @@ class channel {
   [[nodiscard]] std::optional<T> try_receive() {
     std::optional<T> value;
     detail::wake_list woken;
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     take(value, woken);
     return value;
   }
@@ -73,20 +73,20 @@ class channel {
   /// Refuses further sends, those that wait included. What was sent can still be received.
   void close() noexcept {
     detail::wake_list woken;
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     closed_ = true;
     queue_.wake_all(woken, senders);
     queue_.wake_all(woken, receivers);
   }
 
   [[nodiscard]] bool is_closed() const noexcept {
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     return closed_;
   }
 
   /// The values in the buffer at this moment.
   [[nodiscard]] std::int64_t size() const noexcept {
-    const detail::holding lock(queue_);
+    const detail::lock_guard lock(queue_);
     return static_cast<std::int64_t>(buffer_.size());
   }
 

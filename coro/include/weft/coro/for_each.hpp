@@ -62,8 +62,8 @@ task<> run_for_each(Range range, std::int64_t limit, F fn) {
 /// Cancellation: like an exception.
 template <std::ranges::input_range Range, class F>
   requires detail::job_callable<F, detail::kept_element<Range>>
-detail::given<task<>, F, detail::argument<Range>> for_each(Range&& range, std::int64_t limit,
-                                                           F&& fn) {
+detail::marked_if_unsafe<task<>, F, detail::argument<Range>> for_each(Range&& range,
+                                                                      std::int64_t limit, F&& fn) {
   return detail::run_for_each<Range, std::decay_t<F>>(
       std::forward<Range>(range), detail::above_zero(limit, "for_each limit"), std::forward<F>(fn));
 }

@@ -9,9 +9,9 @@
 #include <utility>
 #include <variant>
 
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/loop_splitting.hpp>
-#include <weft/coro/detail/region.hpp>
 
 namespace weft {
 
@@ -100,7 +100,7 @@ task<Result> run_loop(Span span, T init, F fn, Combine combine) {
   };
   throw_if_stop_requested();
   if (const std::uint64_t count = span.size(); count > 0) {
-    region pieces;  // What stop_loop_and_rethrow() stops.
+    cancel_scope pieces;  // What stop_loop_and_rethrow() stops.
     T total = co_await fold<T>(span.origin(), span.origin() + count, step, combine);
     init = combine(std::move(init), std::move(total));
   }
@@ -124,7 +124,7 @@ concept combines = std::movable<T> && std::is_invocable_r_v<T, std::decay_t<Comb
 /// Resumes on: the caller's executor.
 /// Cancellation: like an exception.
 template <class First, class Last, std::invocable<detail::span_element<First, Last>> F>
-detail::given<task<>, F> parallel_for(First first, Last last, F&& fn) {
+detail::marked_if_unsafe<task<>, F> parallel_for(First first, Last last, F&& fn) {
   return detail::run_loop<void>(detail::span_of(first, last), std::monostate(), std::forward<F>(fn),
                                 detail::combine_nothing());
 }
@@ -132,7 +132,7 @@ detail::given<task<>, F> parallel_for(First first, Last last, F&& fn) {
 /// The same for the elements of a range. A named range is borrowed.
 template <std::ranges::random_access_range Range,
           std::invocable<std::ranges::range_reference_t<Range>> F>
-detail::given<task<>, F, detail::argument<Range>> parallel_for(Range&& range, F&& fn) {
+detail::marked_if_unsafe<task<>, F, detail::argument<Range>> parallel_for(Range&& range, F&& fn) {
   return detail::run_loop<void>(detail::element_span<Range>(std::forward<Range>(range)),
                                 std::monostate(), std::forward<F>(fn), detail::combine_nothing());
 }
@@ -141,8 +141,8 @@ detail::given<task<>, F, detail::argument<Range>> parallel_for(Range&& range, F&
 /// `combine(T, T)` must be associative but need not commute. `init` is used once.
 template <class First, class Last, class T, std::invocable<detail::span_element<First, Last>> F,
           detail::combines<T> Combine>
-detail::given<task<T>, F, Combine> parallel_reduce(First first, Last last, T init, F&& fn,
-                                                   Combine&& combine) {
+detail::marked_if_unsafe<task<T>, F, Combine> parallel_reduce(First first, Last last, T init,
+                                                              F&& fn, Combine&& combine) {
   return detail::run_loop<T>(detail::span_of(first, last), std::move(init), std::forward<F>(fn),
                              std::forward<Combine>(combine));
 }
@@ -150,9 +150,8 @@ detail::given<task<T>, F, Combine> parallel_reduce(First first, Last last, T ini
 /// The same for the elements of a range. A named range is borrowed.
 template <std::ranges::random_access_range Range, class T,
           std::invocable<std::ranges::range_reference_t<Range>> F, detail::combines<T> Combine>
-detail::given<task<T>, F, Combine, detail::argument<Range>> parallel_reduce(Range&& range, T init,
-                                                                            F&& fn,
-                                                                            Combine&& combine) {
+detail::marked_if_unsafe<task<T>, F, Combine, detail::argument<Range>> parallel_reduce(
+    Range&& range, T init, F&& fn, Combine&& combine) {
   return detail::run_loop<T>(detail::element_span<Range>(std::forward<Range>(range)),
                              std::move(init), std::forward<F>(fn), std::forward<Combine>(combine));
 }

@@ -80,7 +80,7 @@ task<result<T>> capture_result(task<T> child) {
 /// Resumes on: the caller's executor.
 /// Cancellation: `cancelled_error` is not captured; it is thrown.
 template <awaitable A>
-detail::wrapping<task<result<await_result_t<A>>>, A> as_result(A&& awaited) {
+detail::marked_like<task<result<await_result_t<A>>>, A> as_result(A&& awaited) {
   return detail::capture_result(detail::as_task(std::forward<A>(awaited)));
 }
 

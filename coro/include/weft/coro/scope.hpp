@@ -147,7 +147,7 @@ task<detail::scope_result<Body>> detail::run_scope(Body body) {
 /// Cancellation: reaches the body and every child.
 template <class Body>
   requires awaitable<std::invoke_result_t<std::decay_t<Body>&, scope&>>
-detail::given<task<detail::scope_result<Body>>, Body> with_scope(Body&& body) {
+detail::marked_if_unsafe<task<detail::scope_result<Body>>, Body> with_scope(Body&& body) {
   return detail::run_scope<std::decay_t<Body>>(std::forward<Body>(body));
 }
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/detail/wait.hpp>
 #include <weft/coro/detail/wait_queue.hpp>
 #include <weft/coro/duration.hpp>
@@ -30,13 +30,13 @@ class sleep_wait : public wait, private timer {
 };
 
 /// A region that is stopped when its time is up.
-class timed_region final : public region, private timer {
+class timeout_scope final : public cancel_scope, private timer {
  public:
-  explicit timed_region(any_duration limit);
-  ~timed_region();
+  explicit timeout_scope(any_duration limit);
+  ~timeout_scope();
 
   /// In a handler of `cancelled`: throws `timeout_error` if this timer was the cause.
-  void blame_timer(const cancelled_error& cancelled);
+  void throw_if_timed_out(const cancelled_error& cancelled);
 
  private:
   void expire(stop_batch& stops) noexcept override;
@@ -46,11 +46,11 @@ class timed_region final : public region, private timer {
 
 template <class T>
 task<T> run_with_timeout(task<T> child, any_duration limit) {
-  timed_region guard(limit);
+  timeout_scope guard(limit);
   try {
     co_return co_await child;
   } catch (const cancelled_error& cancelled) {
-    guard.blame_timer(cancelled);
+    guard.throw_if_timed_out(cancelled);
     throw;
   }
 }
@@ -74,7 +74,7 @@ detail::operation<detail::sleep_wait, time_point> sleep_until(any_time_point tim
 /// Resumes on: the caller's executor.
 /// Cancellation: the caller's own reaches it too, and is thrown as `cancelled_error`.
 template <awaitable A>
-detail::wrapping<task<await_result_t<A>>, A> with_timeout(A&& awaited, any_duration limit) {
+detail::marked_like<task<await_result_t<A>>, A> with_timeout(A&& awaited, any_duration limit) {
   return detail::run_with_timeout(detail::as_task(std::forward<A>(awaited)), limit);
 }
 

@@ -60,7 +60,7 @@ class child_array {
 };
 
 /// The result of `when_all` over arguments or an array. `Slots` is a tuple or an array of
-/// `result_slot`s, and `Result` is made from them. `MustJoin` if a child is `under_way`.
+/// `result_slot`s, and `Result` is made from them. `MustJoin` if a child is `already_started`.
 template <bool MustJoin, class Result, class Slots>
 class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed {
   static constexpr std::size_t count = std::tuple_size_v<Slots>;
@@ -82,7 +82,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
       const std::array<frame*, count> frames = children_.release();
       (adopt(*frames[Is], std::get<Is>(slots_).target()), ...);
       if constexpr (MustJoin) {
-        return fork_regardless(frames);
+        return fork_even_if_stopped(frames);
       } else if constexpr (count == 2) {
         return fork(*frames[0], *frames[1]);
       } else {
@@ -116,7 +116,7 @@ using all_of_tuple =
 
 template <class A, std::size_t N, class T = await_result_t<A>>
 using all_of_array =
-    all_of_fixed<any_under_way<A>,
+    all_of_fixed<any_already_started<A>,
                  std::conditional_t<std::is_void_v<T>, void, std::array<stored_value<T>, N>>,
                  std::array<result_slot<T>, N>>;
 
@@ -131,7 +131,7 @@ task<T> unless_stopped(task<T> child) {
 /// themselves.
 template <bool MustJoin, awaitable A>
 [[gnu::always_inline]] inline decltype(auto) as_child(A&& awaited) {
-  if constexpr (MustJoin && !any_under_way<A>) {
+  if constexpr (MustJoin && !any_already_started<A>) {
     return unless_stopped(as_task(std::forward<A>(awaited)));
   } else if constexpr (is_task<A> && !std::is_lvalue_reference_v<A>) {
     return static_cast<task<await_result_t<A>>&&>(awaited);
@@ -166,9 +166,9 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
       for (std::size_t i = 0; i < children_.size(); ++i) {
         adopt(*task_access::peek(children_[i]), std::is_void_v<T> ? nullptr : &slots_[i]);
       }
-      const forgetting when_done(children_);
+      const forget_guard when_done(children_);
       const std::span<frame* const> frames = task_access::frames_of(children_);
-      return MustJoin ? fork_regardless(frames) : fork(frames);
+      return MustJoin ? fork_even_if_stopped(frames) : fork(frames);
     }
 
     auto await_resume() {
@@ -185,11 +185,11 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
 
    private:
     /// `fork` takes the frames whether or not it throws.
-    struct forgetting {
-      explicit forgetting(std::span<task<T>> tasks) noexcept : tasks(tasks) {}
-      forgetting(const forgetting&) = delete;
-      forgetting& operator=(const forgetting&) = delete;
-      ~forgetting() {
+    struct forget_guard {
+      explicit forget_guard(std::span<task<T>> tasks) noexcept : tasks(tasks) {}
+      forget_guard(const forget_guard&) = delete;
+      forget_guard& operator=(const forget_guard&) = delete;
+      ~forget_guard() {
         for (task<T>& each : tasks) task_access::forget(each);
       }
       std::span<task<T>> tasks;
@@ -210,15 +210,16 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
 
 /// `Element` is `A&&` to move the awaitables out of the vector, or `A&` to borrow them.
 template <class Element, class A>
-all_of_vector<any_under_way<A>, await_result_t<A>> all_of_elements(std::vector<A>& awaitables) {
+all_of_vector<any_already_started<A>, await_result_t<A>> all_of_elements(
+    std::vector<A>& awaitables) {
   using result = await_result_t<A>;
   if constexpr (std::is_same_v<A, task<result>>) {
-    return all_of_vector<any_under_way<A>, result>(std::move(awaitables));
+    return all_of_vector<any_already_started<A>, result>(std::move(awaitables));
   } else {
     std::vector<task<result>> children;
     children.reserve(awaitables.size());
     for (A& each : awaitables) children.push_back(as_task(static_cast<Element>(each)));
-    return all_of_vector<any_under_way<A>, result>(std::move(children));
+    return all_of_vector<any_already_started<A>, result>(std::move(children));
   }
 }
 
@@ -234,24 +235,24 @@ all_of_vector<any_under_way<A>, await_result_t<A>> all_of_elements(std::vector<A
 /// Cancellation: reaches every child. A task that is already cancelled throws and starts none, but
 /// it does cancel and join the futures among them.
 template <awaitable... As>
-[[gnu::always_inline]] inline detail::wrapping<
-    detail::all_of_tuple<detail::any_under_way<As...>, await_result_t<As>...>, As...>
+[[gnu::always_inline]] inline detail::marked_like<
+    detail::all_of_tuple<detail::any_already_started<As...>, await_result_t<As>...>, As...>
 when_all(As&&... awaitables) {
-  constexpr bool must_join = detail::any_under_way<As...>;
+  constexpr bool must_join = detail::any_already_started<As...>;
   return detail::all_of_tuple<must_join, await_result_t<As>...>(
       std::in_place, detail::as_child<must_join>(std::forward<As>(awaitables))...);
 }
 
 /// The same for a vector. Gives a vector of the results in order, or void.
 template <awaitable A>
-detail::all_of_vector<detail::any_under_way<A>, await_result_t<A>> when_all(
+detail::all_of_vector<detail::any_already_started<A>, await_result_t<A>> when_all(
     std::vector<A>&& awaitables) {
   return detail::all_of_elements<A&&>(awaitables);
 }
 
 /// The same for a named vector. Tasks are moved out of it; other awaitables are borrowed.
 template <awaitable A>
-detail::all_of_vector<detail::any_under_way<A>, await_result_t<A>> when_all(
+detail::all_of_vector<detail::any_already_started<A>, await_result_t<A>> when_all(
     std::vector<A>& awaitables) {
   return detail::all_of_elements<A&>(awaitables);
 }

@@ -7,7 +7,7 @@
 #include <tuple>
 #include <utility>
 
-#include <weft/coro/detail/region.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/result.hpp>
 #include <weft/coro/scope.hpp>
 #include <weft/coro/task.hpp>
@@ -18,7 +18,7 @@ namespace weft {
 namespace detail {
 
 /// The region that the arms of one `when_any` run in.
-class race : public region {
+class race : public cancel_scope {
  public:
   void arm_succeeded() noexcept;
   void arm_failed(std::exception_ptr error) noexcept;
@@ -74,10 +74,10 @@ task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequenc
 /// Cancellation: reaches every arm, and is thrown unless one had succeeded.
 template <awaitable... As>
   requires(sizeof...(As) > 0)
-detail::wrapping<task<std::tuple<std::optional<detail::stored_value<await_result_t<As>>>...>>,
-                 As...>
+detail::marked_like<task<std::tuple<std::optional<detail::stored_value<await_result_t<As>>>...>>,
+                    As...>
 when_any(As&&... awaitables) {
-  constexpr bool must_join = detail::any_under_way<As...>;
+  constexpr bool must_join = detail::any_already_started<As...>;
   return detail::run_race<must_join, detail::is_task<As>...>(
       std::index_sequence_for<As...>(),
       detail::as_child<must_join>(std::forward<As>(awaitables))...);

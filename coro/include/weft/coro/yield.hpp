@@ -11,7 +11,7 @@ namespace weft {
 namespace detail {
 
 /// Sends the running task to the back of its executor's queue.
-void step_aside(frame& task, std::source_location where) noexcept;
+void yield_task(frame& task, std::source_location where) noexcept;
 
 enum class yield_kind : std::uint8_t {
   always,    ///< Steps aside, and is a cancellation point.
@@ -23,13 +23,13 @@ struct [[nodiscard("weft: nothing happens until you co_await it")]] yield_point 
   yield_point operator co_await() const noexcept { return {}; }
 
   [[nodiscard]] bool await_ready() const noexcept {
-    return stop_requested() || (Kind == yield_kind::when_due && !turn_is_over());
+    return stop_requested() || (Kind == yield_kind::when_due && !should_yield());
   }
 
   template <class Promise>
   void await_suspend(std::coroutine_handle<Promise> task,
                      std::source_location where = std::source_location::current()) const noexcept {
-    step_aside(frame_of(task), where);
+    yield_task(frame_of(task), where);
   }
 
   void await_resume() const { throw_if_stop_requested(); }

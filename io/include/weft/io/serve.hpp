@@ -82,9 +82,9 @@ namespace weft::io {
 /// Cancellation: cancels the handlers at once, waits for them and throws `cancelled_error`.
 template <class Listener, class Handler>
   requires detail::connection_handler<std::decay_t<Handler>, detail::accepted_stream<Listener>>
-detail::given<task<>, Handler> serve(Listener&& listener, Handler&& handler,
-                                     serve_options options = {},
-                                     const std::stop_token& drain = std::stop_token()) {
+detail::marked_if_unsafe<task<>, Handler> serve(Listener&& listener, Handler&& handler,
+                                                serve_options options = {},
+                                                const std::stop_token& drain = std::stop_token()) {
   return detail::run_server<Listener, std::decay_t<Handler>>(
       std::forward<Listener>(listener), std::forward<Handler>(handler), options, drain);
 }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 
 namespace weft::detail {
 
@@ -11,7 +11,7 @@ namespace weft::detail {
 struct native_atomics {
   template <class T>
   using atomic = std::atomic<T>;
-  using mutex = light_lock;
+  using mutex = futex_mutex;
 
   /// Stops only the compiler. Together with another thread's `heavy_fence` it is a full fence.
   static void light_fence() noexcept { std::atomic_signal_fence(std::memory_order_seq_cst); }

@@ -16,11 +16,11 @@ struct native_awaiter {};
 struct moves_its_awaiter {};
 
 /// Marks what stands for work that has begun, which a cancelled fork must still stop and join.
-struct under_way {};
+struct already_started {};
 
 template <class... As>
-inline constexpr bool any_under_way =
-    (std::derived_from<std::remove_cvref_t<As>, under_way> || ...);
+inline constexpr bool any_already_started =
+    (std::derived_from<std::remove_cvref_t<As>, already_started> || ...);
 
 template <class Promise>
 frame& frame_of(std::coroutine_handle<Promise> task) noexcept {
@@ -75,7 +75,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] marked_lazy
 /// A marked future may be dropped, like any other.
 template <class Result>
 using unsafe_to_await_in_place =
-    std::conditional_t<any_under_way<Result>, marked<Result>, marked_lazy<Result>>;
+    std::conditional_t<any_already_started<Result>, marked<Result>, marked_lazy<Result>>;
 
 template <class A>
 concept marked_temporary =
@@ -89,18 +89,19 @@ template <class A>
 concept lambda_or_array = requires { &A::operator(); } ||
                           (std::is_aggregate_v<A> && requires(A& array) { array.begin(); });
 
-/// For `given`: an argument or a range counts as a callable does if it is a lambda or an array.
+/// For `marked_if_unsafe`: an argument or a range counts as a callable does if it is a lambda or an
+/// array.
 template <class A>
 using argument = std::conditional_t<lambda_or_array<std::remove_cvref_t<A>>, A, A&>;
 
 /// `Result`, for a call that takes the callables `Fs`.
 template <class Result, class... Fs>
-using given =
+using marked_if_unsafe =
     std::conditional_t<(breakable_callable<Fs> || ...), unsafe_to_await_in_place<Result>, Result>;
 
 /// `Result`, for a call that wraps the awaitables `As`.
 template <class Result, class... As>
-using wrapping =
+using marked_like =
     std::conditional_t<(marked_temporary<As> || ...), unsafe_to_await_in_place<Result>, Result>;
 
 }  // namespace weft::detail

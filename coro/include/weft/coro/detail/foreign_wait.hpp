@@ -19,7 +19,7 @@ class foreign_wait : public wait {
   ~foreign_wait() = default;
 
   /// Calls the foreign `await_suspend`, and gives the coroutine to run next.
-  virtual std::coroutine_handle<> hand_over(std::coroutine_handle<> stand_in) = 0;
+  virtual std::coroutine_handle<> suspend_foreign(std::coroutine_handle<> proxy) = 0;
 
  private:
   bool start() override;
@@ -39,16 +39,16 @@ class foreign_awaiter final : public foreign_wait {
   }
 
  private:
-  std::coroutine_handle<> hand_over(std::coroutine_handle<> stand_in) override {
-    using outcome = decltype(inner_.await_suspend(stand_in));
+  std::coroutine_handle<> suspend_foreign(std::coroutine_handle<> proxy) override {
+    using outcome = decltype(inner_.await_suspend(proxy));
     if constexpr (std::is_void_v<outcome>) {
-      inner_.await_suspend(stand_in);
+      inner_.await_suspend(proxy);
       return std::noop_coroutine();
     } else if constexpr (std::is_same_v<outcome, bool>) {
-      if (inner_.await_suspend(stand_in)) return std::noop_coroutine();
-      return stand_in;
+      if (inner_.await_suspend(proxy)) return std::noop_coroutine();
+      return proxy;
     } else {
-      return inner_.await_suspend(stand_in);
+      return inner_.await_suspend(proxy);
     }
   }
 

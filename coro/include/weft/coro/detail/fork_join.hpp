@@ -36,8 +36,8 @@ class fork_join : public group_join, public native_awaiter {
 
   bool fork(std::span<frame* const> children);
   bool fork(frame& first, frame& second);
-  /// Starts the children even in a cancelled task, for those that are `under_way` (rule 5).
-  bool fork_regardless(std::span<frame* const> children) { return fork_carefully(children, true); }
+  /// Starts the children even in a cancelled task, for those that are `already_started` (rule 5).
+  bool fork_even_if_stopped(std::span<frame* const> children) { return fork_slow(children, true); }
 
   /// Ends the fork, and rethrows the first exception of a child.
   [[gnu::always_inline]] void finish() {
@@ -51,17 +51,18 @@ class fork_join : public group_join, public native_awaiter {
  private:
   void enter() noexcept;
   bool leave(std::size_t unfinished) noexcept;
-  bool fork_carefully(std::span<frame* const> children, bool even_if_stopped = false);
-  /// `Careful` also looks after the deque's boundary, and checks between children whose turn it is.
-  template <bool Careful>
-  bool run_nested(fork_lane& lane, std::span<frame* const> children) noexcept;
+  bool fork_slow(std::span<frame* const> children, bool even_if_stopped = false);
+  /// `SlowPath` also looks after the deque's boundary, and checks between children whose turn it
+  /// is.
+  template <bool SlowPath>
+  bool run_nested(local_deque& deque, std::span<frame* const> children) noexcept;
   bool park_parent(frame& parent, std::source_location where) noexcept;
   void finish_linked();
 
   std::int32_t unfinished_;
 };
 
-/// Readies a child that was taken from a `fork_lane`, or that goes to a queue, for `drive`.
+/// Readies a child that was taken from a `local_deque`, or that goes to a queue, for `drive`.
 work& claim_fork(frame& child) noexcept;
 
 void destroy_unstarted(std::span<frame* const> children) noexcept;

@@ -22,7 +22,7 @@ class join {
   /// Counts the end of a child that `drive` ran. Gives a task for this thread to go on with.
   frame* child_ended() noexcept;
 
-  [[nodiscard]] role plays() const noexcept { return role_; }
+  [[nodiscard]] role kind() const noexcept { return role_; }
   /// The task that awaits this join, if it is parked yet. The caller must keep a child from ending.
   [[nodiscard]] frame* parked_awaiter() noexcept;
 
@@ -41,7 +41,7 @@ class task_owner : public join {
   virtual void task_failed(std::exception_ptr error) noexcept = 0;
   virtual void task_ended() noexcept = 0;
   /// The join that this one stands in for, while its task visits another executor.
-  [[nodiscard]] virtual join* stands_for() noexcept { return nullptr; }
+  [[nodiscard]] virtual join* replaced_join() noexcept { return nullptr; }
 
  protected:
   task_owner() noexcept : join(role::owner) {}
@@ -79,7 +79,7 @@ class group_join : public task_join {
  protected:
   group_join() noexcept : task_join(role::fork) {}
   explicit group_join(job_state* job) noexcept
-      : task_join(role::scope), node_(link_kind::scope, job) {}
+      : task_join(role::scope), node_(link_kind::task_scope, job) {}
   ~group_join() = default;
 
   stop_node node_;

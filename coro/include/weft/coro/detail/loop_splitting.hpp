@@ -22,13 +22,13 @@ namespace weft::detail {
 ///
 /// The size follows the clock, so that cheap steps are not slowed and dear ones stay responsive.
 /// Past a few first splits, a range is only split for a worker that has nothing to do.
-class loop_pace {
+class auto_partitioner {
  public:
   /// For a whole loop on the current executor.
-  loop_pace() noexcept;
+  auto_partitioner() noexcept;
 
   [[nodiscard]] bool should_split(std::uint64_t steps_left) const noexcept;
-  [[nodiscard]] loop_pace for_half() const noexcept;
+  [[nodiscard]] auto_partitioner for_half() const noexcept;
 
   /// The number of steps to run now.
   std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
@@ -36,7 +36,7 @@ class loop_pace {
 
   /// Steps may turn dear all at once, so a chunk is run in strides and can end after any of them.
   [[nodiscard]] std::uint64_t stride() const noexcept { return (grain_ / strides_per_chunk) + 1; }
-  [[nodiscard]] static bool needs_attention() noexcept;
+  [[nodiscard]] static bool should_end_chunk() noexcept;
 
  private:
   static constexpr std::uint64_t strides_per_chunk = 128;
@@ -49,7 +49,7 @@ class loop_pace {
 /// For a step that threw. Stopping the loop's own region reaches every piece now; from fork to
 /// fork, the stop would wait for siblings that may be queued behind the rest of the loop.
 [[noreturn]] inline void stop_loop_and_rethrow() {
-  this_thread.region->request_stop();
+  this_thread.scope->request_stop();
   throw;
 }
 
@@ -57,17 +57,17 @@ class loop_pace {
 /// loop runs in registers and not in the coroutine's frame.
 template <class T, class Step, class Combine>
 [[gnu::noinline]] T fold_chunk(std::uint64_t& position, std::uint64_t last, Step& step,
-                               Combine& combine, loop_pace& pace) {
+                               Combine& combine, auto_partitioner& partitioner) {
   const std::uint64_t first = position;
-  const std::uint64_t end = first + pace.begin_chunk(last - first);
-  const std::uint64_t stride = pace.stride();
+  const std::uint64_t end = first + partitioner.begin_chunk(last - first);
+  const std::uint64_t stride = partitioner.stride();
   T total = step(first);
   std::uint64_t i = first + 1;
   do {
     const std::uint64_t pause = i + std::min(stride, end - i);
     for (; i != pause; ++i) total = combine(std::move(total), step(i));
-  } while (i != end && !loop_pace::needs_attention());
-  pace.end_chunk(i - first);
+  } while (i != end && !auto_partitioner::should_end_chunk());
+  partitioner.end_chunk(i - first);
   position = i;
   return total;
 }
@@ -84,20 +84,20 @@ void append(std::optional<T>& total, T value, Combine& combine) {
 /// Folds the plain steps from `first` to `last`, at least one.
 template <class T, class Step, class Combine>
 task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine,
-                   loop_pace pace) {
+                   auto_partitioner partitioner) {
   std::optional<T> total;
   while (first != last) {
-    if (pace.should_split(last - first)) {
+    if (partitioner.should_split(last - first)) {
       const std::uint64_t middle = first + ((last - first) / 2);
       auto [left, right] =
-          co_await when_all(fold_plain<T>(first, middle, step, combine, pace.for_half()),
-                            fold_plain<T>(middle, last, step, combine, pace.for_half()));
+          co_await when_all(fold_plain<T>(first, middle, step, combine, partitioner.for_half()),
+                            fold_plain<T>(middle, last, step, combine, partitioner.for_half()));
       append<T>(total, combine(std::move(left), std::move(right)), combine);
       break;
     }
     co_await yield_point<yield_kind::when_due>();
     try {
-      append<T>(total, fold_chunk<T>(first, last, step, combine, pace), combine);
+      append<T>(total, fold_chunk<T>(first, last, step, combine, partitioner), combine);
     } catch (...) {
       stop_loop_and_rethrow();
     }
@@ -128,7 +128,7 @@ task<T> fold(std::uint64_t first, std::uint64_t last, Step& step, Combine& combi
   if constexpr (is_task<decltype(step(0))>) {
     return fold_tasks<T>(first, last, step, combine);
   } else {
-    return fold_plain<T>(first, last, step, combine, loop_pace());
+    return fold_plain<T>(first, last, step, combine, auto_partitioner());
   }
 }
 

@@ -57,9 +57,9 @@ class scheduler {
 
   /// Like `post`, for the running task as it steps aside.
   virtual void requeue(work& item) noexcept { post(item); }
-  /// Queues a forked child ahead of older ones, where there is no `fork_lane`.
+  /// Queues a forked child ahead of older ones, where there is no `local_deque`.
   virtual void post_fork(work& child) noexcept { post(child); }
-  /// Called after a push on a `fork_lane` while a worker sleeps and none searches.
+  /// Called after a push on a `local_deque` while a worker sleeps and none searches.
   virtual void wake_thief() noexcept {}
   /// Called when the thread's fuel is spent. Refills it, or returns true: "step aside" (rule 7).
   virtual bool checkpoint() noexcept = 0;

@@ -18,15 +18,24 @@
 #include <cstdint>
 #include <stop_token>
 
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/intrusive_list.hpp>
-#include <weft/coro/detail/light_lock.hpp>
 
 namespace weft::detail {
 
 class job_state;
 class stop_batch;
 
-enum class link_kind : std::uint8_t { fork, region, scope, shield, job, wait, token, relay };
+enum class link_kind : std::uint8_t {
+  fork,
+  cancel_scope,
+  task_scope,
+  shield,
+  job,
+  wait,
+  token,
+  relay
+};
 
 /// A member of a node's list.
 class stop_link : public list_hook<stop_link> {
@@ -113,7 +122,7 @@ class stop_node : public stop_link {
   void request_stop() noexcept;
   [[nodiscard]] bool stop_requested() const noexcept;
   /// Of a region (S4). Relaxed: a hint to call `stop_requested`.
-  [[nodiscard]] bool alarmed() const noexcept {
+  [[nodiscard]] bool may_be_stopped() const noexcept {
     return state_.load(std::memory_order_relaxed) >= stopped;
   }
 
@@ -129,13 +138,13 @@ class stop_node : public stop_link {
 
   [[nodiscard]] stop_node* parent() const noexcept { return parent_; }
   /// Of a linked node: the nearest region at or above it, and the job that it belongs to.
-  [[nodiscard]] stop_node& region() noexcept {
-    return kind() == link_kind::fork ? *region_ : *this;
+  [[nodiscard]] stop_node& nearest_scope() noexcept {
+    return kind() == link_kind::fork ? *scope_ : *this;
   }
-  [[nodiscard]] job_state* job() noexcept { return region().job_; }
+  [[nodiscard]] job_state* job() noexcept { return nearest_scope().job_; }
 
   /// Also guards the first error of the group that owns the node.
-  [[nodiscard]] light_lock& lock() noexcept { return lock_; }
+  [[nodiscard]] futex_mutex& lock() noexcept { return lock_; }
 
   /// Visits the linked tree from this node down without recursion, holding the locks of the path.
   /// `enter(node)` says whether to go below it; `leave(node)` follows if it did.
@@ -168,21 +177,22 @@ class stop_node : public stop_link {
   }
 
  private:
-  // `state_` above the kind. A region counts its stopped forks from `one_alarm` up.
-  static constexpr std::uint32_t linked = 8, stopped = 16, raised_alarm = 32, one_alarm = 64;
+  // `state_` above the kind. A region counts its stopped forks from `one_stopped_fork` up.
+  static constexpr std::uint32_t linked = 8, stopped = 16, counted_in_scope = 32,
+                                 one_stopped_fork = 64;
 
   void link_fork() noexcept;
   [[nodiscard]] std::uint32_t stopped_bit() const noexcept;
 
-  light_lock lock_;
+  futex_mutex lock_;
   stop_node* parent_;
   // Unset in a fork until it is linked.
   union {
     intrusive_list<stop_link> children_;
   };
   union {
-    stop_node* region_;  // A fork's.
-    job_state* job_;     // A region's.
+    stop_node* scope_;  // A fork's.
+    job_state* job_;    // A region's.
   };
 };
 

@@ -13,11 +13,11 @@ namespace weft::detail {
 struct frame;
 
 /// Where a work-stealing worker's forks go.
-struct fork_lane {
+struct local_deque {
   /// As `stack_limit`, it sends the next fork to a checkpoint.
   static constexpr std::uintptr_t interrupt = std::numeric_limits<std::uintptr_t>::max();
 
-  steal_deque<frame> deque;
+  steal_deque<frame> forks;
   /// A copy of the thread's own, which the watchdog may replace with `interrupt`. Always relaxed:
   /// it publishes nothing.
   std::atomic<std::uintptr_t> stack_limit{0};
@@ -29,22 +29,22 @@ struct fork_lane {
 /// makes a fork cheap: a frame saves it only when it really suspends.
 struct thread_state {
   scheduler* home = nullptr;
-  fork_lane* lane = nullptr;
+  local_deque* deque = nullptr;
   stop_node* node = nullptr;
-  stop_node* region = nullptr;
+  stop_node* scope = nullptr;
   /// Tasks run as nested calls only while the stack is above this address (rule 9).
   std::uintptr_t stack_limit = 0;
   /// A task to start once the stack has unwound.
   frame* deferred = nullptr;
   /// Forks and waits left until the next `scheduler::checkpoint`.
-  int fuel = 0;
+  int budget = 0;
   /// Whether the task that just gave the thread back has suspended rather than ended.
   bool suspended = false;
 
   void enter(stop_node& context) noexcept {
     context.link();
     node = &context;
-    region = &context.region();
+    scope = &context.nearest_scope();
   }
 };
 
@@ -57,7 +57,7 @@ struct thread_state {
 
 /// Whether the running task was asked to stop.
 inline bool stop_requested() noexcept {
-  return this_thread.region->alarmed() && this_thread.node->stop_requested();
+  return this_thread.scope->may_be_stopped() && this_thread.node->stop_requested();
 }
 
 [[noreturn]] void throw_cancelled();
@@ -67,8 +67,8 @@ inline void throw_if_stop_requested() {
 }
 
 /// Spends one unit of fuel. True if the running task should step aside (rule 7).
-inline bool turn_is_over() noexcept {
-  return --this_thread.fuel < 0 && this_thread.home->checkpoint();
+inline bool should_yield() noexcept {
+  return --this_thread.budget < 0 && this_thread.home->checkpoint();
 }
 
 }  // namespace weft::detail

@@ -65,7 +65,7 @@ class wait : public stop_listener, public native_awaiter {
   void complete_and_run() noexcept;
 
   /// Whether `await_ready` may try to succeed without suspending.
-  static bool may_skip() noexcept { return !stop_requested() && !turn_is_over(); }
+  static bool may_skip() noexcept { return !stop_requested() && !should_yield(); }
 
  private:
   static constexpr time_point unregistered = time_point::min();

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/intrusive_list.hpp>
-#include <weft/coro/detail/light_lock.hpp>
 #include <weft/coro/detail/wait.hpp>
 
 namespace weft::detail {
@@ -60,7 +60,7 @@ class wake_list {
 ///
 /// A cancelled wait stays listed until its canceller takes it out. Signallers step over it and the
 /// destructor waits for it, so a canceller never finds the object gone.
-class wait_queue : public light_lock {
+class wait_queue : public futex_mutex {
  public:
   wait_queue() = default;
   wait_queue(const wait_queue&) = delete;

@@ -10,7 +10,7 @@ namespace weft::detail {
 class reporter;
 
 /// The part of a job that most jobs do without.
-struct job_notes {
+struct job_metadata {
   std::string name;
   int priority = 0;
   /// For the histograms: when it became ready, and later when it started.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/detail/hop.hpp>
+#include <weft/detail/executor_switch.hpp>
 #include <weft/detail/job_state.hpp>
 
 namespace weft::detail {
@@ -11,30 +11,30 @@ namespace weft::detail {
 /// back to the *origin*, the executor of the task's awaiter, and passes the news on there (rule 3).
 /// If the task moves on first, the next visit takes its place. Its stop node hangs in the task's
 /// own tree, and a relay brings it the stops of the executor that it is on.
-class visit final : public job_state, private future_watcher {
+class switch_job final : public job_state, private future_watcher {
  public:
   /// Passes on the stop requests of an executor's root.
   class relay final : public stop_listener {
    public:
-    explicit relay(visit& owner) noexcept : stop_listener(link_kind::relay), owner(owner) {}
+    explicit relay(switch_job& owner) noexcept : stop_listener(link_kind::relay), owner(owner) {}
     bool claim_stop() noexcept override;
     void deliver_stop(stop_batch& batch) noexcept override;
 
-    visit& owner;
+    switch_job& owner;
   };
 
-  /// For the suspending task of `hop`. It has two references: the runner's and the hop's.
-  visit(hop_wait& hop, executor_core& target);
+  /// For the suspending task of `waiting`. It has two references: the runner's and the hop's.
+  switch_job(switch_wait& waiting, executor_core& target);
 
   void start() noexcept override;
   void run_outside() override;
   [[nodiscard]] bool is_coroutine() const noexcept override { return true; }
   [[nodiscard]] bool blocks_its_caller() const noexcept override { return false; }
   [[nodiscard]] bool is_new_work() const noexcept override { return !returning_; }
-  [[nodiscard]] join* stands_for() noexcept override { return outer_; }
+  [[nodiscard]] join* replaced_join() noexcept override { return outer_; }
 
   /// Tells the origin that this visit no longer keeps its task away.
-  void come_home() noexcept;
+  void mark_returned() noexcept;
 
   /// The `work::run` of a visit that has ended and is back at its origin, where `sender` goes on.
   static void run_return(work& item) noexcept;
@@ -50,8 +50,8 @@ class visit final : public job_state, private future_watcher {
   void future_ready() noexcept override;
   void end() noexcept;
 
-  hop_wait* hop_;  // Null once the task has arrived.
-  visit* previous_;
+  switch_wait* wait_;  // Null once the task has arrived.
+  switch_job* previous_;
   join* outer_;
   stop_node* context_;
   scheduler* origin_;

@@ -1,9 +1,9 @@
 #include <weft/coro/detail/futex.hpp>
-#include <weft/coro/detail/light_lock.hpp>
+#include <weft/coro/detail/futex_mutex.hpp>
 
 namespace weft::detail {
 
-void light_lock::lock_contended() noexcept {
+void futex_mutex::lock_contended() noexcept {
   // Doubling pauses let the holder keep the cache line, and do several rounds in a row.
   constexpr int longest_pause = 128;
   for (int pauses = 1; pauses <= longest_pause; pauses *= 2) {
@@ -17,6 +17,6 @@ void light_lock::lock_contended() noexcept {
   }
 }
 
-void light_lock::wake(const std::atomic<std::uint32_t>* state) noexcept { futex_wake_one(state); }
+void futex_mutex::wake(const std::atomic<std::uint32_t>* state) noexcept { futex_wake_one(state); }
 
 }  // namespace weft::detail

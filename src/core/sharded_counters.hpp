@@ -14,7 +14,7 @@ namespace weft::detail {
 /// An executor's record of its jobs, in shards, so that workers share no cache line through it.
 /// Shard 0 is for threads from outside. Every counter only grows, so a reader that takes the later
 /// stages first never finds a negative difference.
-class ledger {
+class sharded_counters {
  public:
   struct alignas(cache_line) shard {
     /// Entries (J3). seq_cst, and so is the shutdown flag: a thread that opens or closes one either
@@ -24,7 +24,7 @@ class ledger {
     std::atomic<std::int64_t> enqueued{0}, withdrawn{0}, started{0}, abandoned{0}, completed{0},
         failed{0};
     /// Above the jobs that this shard's threads have started.
-    stop_node root{link_kind::region, nullptr};
+    stop_node root{link_kind::cancel_scope, nullptr};
 
     void open_entry() noexcept { opened.fetch_add(1, std::memory_order_seq_cst); }
     void close_entry() noexcept { closed.fetch_add(1, std::memory_order_seq_cst); }
@@ -43,7 +43,7 @@ class ledger {
     }
   };
 
-  explicit ledger(unsigned worker_shards) : shards_(worker_shards + 1) {}
+  explicit sharded_counters(unsigned worker_shards) : shards_(worker_shards + 1) {}
 
   [[nodiscard]] std::span<shard> shards() noexcept { return shards_; }
 

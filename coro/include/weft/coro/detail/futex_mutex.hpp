@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 /// A four-byte lock that spins briefly and then sleeps. The next holder may destroy it at once.
-class light_lock {
+class futex_mutex {
  public:
   bool try_lock() noexcept {
     std::uint32_t expected = unlocked;
@@ -35,12 +35,12 @@ class light_lock {
 
 /// `std::lock_guard`, without the cost of including `<mutex>` in every user's file.
 template <class Lock>
-class [[nodiscard]] holding {
+class [[nodiscard]] lock_guard {
  public:
-  explicit holding(Lock& lock) noexcept : lock_(lock) { lock_.lock(); }
-  holding(const holding&) = delete;
-  holding& operator=(const holding&) = delete;
-  ~holding() { lock_.unlock(); }
+  explicit lock_guard(Lock& lock) noexcept : lock_(lock) { lock_.lock(); }
+  lock_guard(const lock_guard&) = delete;
+  lock_guard& operator=(const lock_guard&) = delete;
+  ~lock_guard() { lock_.unlock(); }
 
  private:
   Lock& lock_;

@@ -11,31 +11,32 @@ class executor_core;
 
 /// Makes the calling thread one of an executor's for the life of a local variable. Seats nest, as
 /// when a `thread_pool` job calls `sync_wait`.
-class seat {
+class worker_context {
  public:
   /// `shard` picks the thread's part of the ledger. `polled` is the driver that it polls, if any.
-  seat(executor_core& owner, unsigned shard, driver* polled, void* worker = nullptr) noexcept;
-  seat(const seat&) = delete;
-  seat& operator=(const seat&) = delete;
-  ~seat();
+  worker_context(executor_core& owner, unsigned shard, driver* polled,
+                 void* worker = nullptr) noexcept;
+  worker_context(const worker_context&) = delete;
+  worker_context& operator=(const worker_context&) = delete;
+  ~worker_context();
 
   executor_core& core;
   const unsigned shard;
   driver* const own_driver;
   /// The executor's own record of this thread.
   void* const worker;
-  seat* const outer;
+  worker_context* const outer;
   job_recycler::batch free_jobs;
 
  private:
   thread_state saved_;
 };
 
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local seat* current_seat;
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local worker_context* current_context;
 
 /// The innermost seat, if it is one of `core`'s.
-inline seat* seat_in(const executor_core& core) noexcept {
-  return current_seat != nullptr && &current_seat->core == &core ? current_seat : nullptr;
+inline worker_context* context_in(const executor_core& core) noexcept {
+  return current_context != nullptr && &current_context->core == &core ? current_context : nullptr;
 }
 
 /// Whether any of the calling thread's seats is one of `core`'s.

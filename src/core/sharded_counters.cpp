@@ -1,4 +1,4 @@
-#include "core/ledger.hpp"
+#include "core/sharded_counters.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -7,45 +7,45 @@ namespace weft::detail {
 
 using stage = job_state::stage;
 
-void ledger::shard::count_queued(job_state& job) noexcept {
+void sharded_counters::shard::count_queued(job_state& job) noexcept {
   job.counted_as = stage::queued;
   bump(enqueued);
 }
 
-void ledger::shard::count_begun(job_state& job) noexcept {
+void sharded_counters::shard::count_begun(job_state& job) noexcept {
   const stage before = std::exchange(job.counted_as, stage::begun);
   if (before == stage::uncounted) bump(enqueued);
   if (before != stage::begun) bump(started);
 }
 
-void ledger::shard::count_completed(job_state& job) noexcept {
+void sharded_counters::shard::count_completed(job_state& job) noexcept {
   job.counted_as = stage::uncounted;
   bump(completed);
 }
 
-void ledger::shard::uncount(job_state& job) noexcept {
+void sharded_counters::shard::uncount(job_state& job) noexcept {
   const stage before = std::exchange(job.counted_as, stage::uncounted);
   if (before == stage::queued) bump(withdrawn);
   if (before == stage::begun) bump(abandoned);
 }
 
-std::int64_t ledger::sum(counter field) const noexcept {
+std::int64_t sharded_counters::sum(counter field) const noexcept {
   std::int64_t total = 0;
   for (const shard& each : shards_) total += (each.*field).load(std::memory_order_seq_cst);
   return total;
 }
 
-bool ledger::all_entries_closed() const noexcept {
+bool sharded_counters::all_entries_closed() const noexcept {
   const std::int64_t closed = sum(&shard::closed);
   return closed == sum(&shard::opened);
 }
 
-std::int64_t ledger::begun_count() const noexcept {
+std::int64_t sharded_counters::begun_count() const noexcept {
   const std::int64_t ended = sum(&shard::completed) + sum(&shard::abandoned);
   return sum(&shard::started) - ended;
 }
 
-void ledger::fill(executor_stats& stats, std::vector<const job_state*> running) const {
+void sharded_counters::fill(executor_stats& stats, std::vector<const job_state*> running) const {
   stats.completed_task_count = sum(&shard::completed);
   stats.failed_count = sum(&shard::failed);
   const std::int64_t abandoned = sum(&shard::abandoned);

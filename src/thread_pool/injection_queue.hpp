@@ -5,17 +5,17 @@
 
 #include <weft/coro/detail/atomics.hpp>
 
-#include "core/ledger.hpp"
+#include "core/sharded_counters.hpp"
 #include "thread_pool/job_queue.hpp"
 
 namespace weft::detail {
 
 /// The tail of a FIFO `job_queue`, under a lock of its own. While it is open, submitters append
 /// here and threads collect in batches, so the two sides rarely touch the same cache line.
-class alignas(cache_line) job_intake {
+class alignas(cache_line) injection_queue {
  public:
   /// Any thread: counts and appends `job`. False if the intake is closed or has no room left.
-  bool try_push(job_state& job, ledger::shard& counts) noexcept;
+  bool try_push(job_state& job, sharded_counters::shard& counts) noexcept;
   /// Any thread. Relaxed: only a hint to `collect`.
   [[nodiscard]] bool has_jobs() const noexcept {
     return count_.load(std::memory_order_relaxed) > 0;
@@ -32,7 +32,7 @@ class alignas(cache_line) job_intake {
  private:
   void move_to(job_queue& queue) noexcept;
 
-  light_lock lock_;
+  futex_mutex lock_;
   // Relaxed: both are written under the lock, and read without it only as hints.
   std::atomic<std::int64_t> room_{0};
   std::atomic<std::int64_t> count_{0};

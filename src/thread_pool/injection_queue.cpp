@@ -1,10 +1,10 @@
-#include "thread_pool/job_intake.hpp"
+#include "thread_pool/injection_queue.hpp"
 
 namespace weft::detail {
 
-bool job_intake::try_push(job_state& job, ledger::shard& counts) noexcept {
+bool injection_queue::try_push(job_state& job, sharded_counters::shard& counts) noexcept {
   if (room_.load(std::memory_order_relaxed) == 0) return false;
-  const holding lock(lock_);
+  const lock_guard lock(lock_);
   const std::int64_t room = room_.load(std::memory_order_relaxed);
   if (room == 0) return false;
   room_.store(room - 1, std::memory_order_relaxed);
@@ -15,23 +15,23 @@ bool job_intake::try_push(job_state& job, ledger::shard& counts) noexcept {
   return true;
 }
 
-void job_intake::open(std::int64_t room) noexcept {
-  const holding lock(lock_);
+void injection_queue::open(std::int64_t room) noexcept {
+  const lock_guard lock(lock_);
   room_.store(room, std::memory_order_relaxed);
 }
 
-void job_intake::collect(job_queue& queue) noexcept {
-  const holding lock(lock_);
+void injection_queue::collect(job_queue& queue) noexcept {
+  const lock_guard lock(lock_);
   move_to(queue);
 }
 
-void job_intake::close(job_queue& queue) noexcept {
-  const holding lock(lock_);
+void injection_queue::close(job_queue& queue) noexcept {
+  const lock_guard lock(lock_);
   room_.store(0, std::memory_order_relaxed);
   move_to(queue);
 }
 
-void job_intake::move_to(job_queue& queue) noexcept {
+void injection_queue::move_to(job_queue& queue) noexcept {
   queue.append(jobs_, count_.load(std::memory_order_relaxed));
   count_.store(0, std::memory_order_relaxed);
 }

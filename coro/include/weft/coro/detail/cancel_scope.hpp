@@ -5,10 +5,10 @@
 namespace weft::detail {
 
 /// Puts the running task in a region of its own for the life of a local variable.
-class region : public stop_node {
+class cancel_scope : public stop_node {
  public:
-  explicit region(link_kind kind = link_kind::region) noexcept;
-  ~region();
+  explicit cancel_scope(link_kind kind = link_kind::cancel_scope) noexcept;
+  ~cancel_scope();
 };
 
 }  // namespace weft::detail

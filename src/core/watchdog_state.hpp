@@ -11,15 +11,15 @@ namespace weft::detail {
 /// What a watchdog sleeps on. While it *ticks*, it finds changes by itself. While it *dozes*, it
 /// must be told.
 ///
-/// Whoever makes a change stores it and then calls `rouse`. The watchdog calls `begin_doze` and
+/// Whoever makes a change stores it and then calls `unpark`. The watchdog calls `begin_park` and
 /// then looks again. All four steps are seq_cst, so one side sees the other.
 template <class Atomics = native_atomics>
-class watch_state {
+class watchdog_state {
  public:
   // Any thread.
 
-  void rouse() noexcept {
-    if (word_.load(std::memory_order_seq_cst) == dozing && end_doze()) futex_wake_one(&word_);
+  void unpark() noexcept {
+    if (word_.load(std::memory_order_seq_cst) == parked && end_park()) futex_wake_one(&word_);
   }
 
   void stop() noexcept {
@@ -33,24 +33,24 @@ class watch_state {
     return word_.load(std::memory_order_relaxed) == stopped;  // See stop().
   }
 
-  /// `end_doze` must follow.
-  void begin_doze() noexcept {
+  /// `end_park` must follow.
+  void begin_park() noexcept {
     std::uint32_t expected = ticking;
-    word_.compare_exchange_strong(expected, dozing, std::memory_order_seq_cst);
+    word_.compare_exchange_strong(expected, parked, std::memory_order_seq_cst);
   }
 
   /// False if it had ended already.
-  bool end_doze() noexcept {
-    std::uint32_t expected = dozing;
+  bool end_park() noexcept {
+    std::uint32_t expected = parked;
     return word_.compare_exchange_strong(expected, ticking, std::memory_order_seq_cst);
   }
 
   /// These two may return early.
-  void doze_until(time_point deadline) const noexcept { futex_wait(word_, dozing, deadline); }
+  void park_until(time_point deadline) const noexcept { futex_wait(word_, parked, deadline); }
   void sleep_until(time_point next_tick) const noexcept { futex_wait(word_, ticking, next_tick); }
 
  private:
-  static constexpr std::uint32_t ticking = 0, dozing = 1, stopped = 2;
+  static constexpr std::uint32_t ticking = 0, parked = 1, stopped = 2;
 
   typename Atomics::template atomic<std::uint32_t> word_{ticking};
 };

@@ -7,15 +7,15 @@
 namespace weft::detail {
 
 class executor_core;
-class visit;
+class switch_job;
 
-/// The awaiter of `executor::schedule`. It waits until the target starts the task's `visit`.
-class hop_wait final : public wait {
+/// The awaiter of `executor::schedule`. It waits until the target starts the task's `switch_job`.
+class switch_wait final : public wait {
  public:
-  explicit hop_wait(executor_core& target) noexcept;
-  hop_wait(const hop_wait&) = delete;
-  hop_wait& operator=(const hop_wait&) = delete;
-  ~hop_wait();
+  explicit switch_wait(executor_core& target) noexcept;
+  switch_wait(const switch_wait&) = delete;
+  switch_wait& operator=(const switch_wait&) = delete;
+  ~switch_wait();
 
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> task,
@@ -27,24 +27,25 @@ class hop_wait final : public wait {
   [[nodiscard]] const char* waits_for() const noexcept override { return "its turn to move"; }
 
  private:
-  friend visit;
+  friend switch_job;
 
   static bool yield(frame& task, std::source_location where);
   bool start() override;
   void abort(stop_batch& stops) noexcept override;
 
   executor_core& target_;
-  visit* visit_ = nullptr;
+  switch_job* job_ = nullptr;
   std::exception_ptr refusal_;
   bool yields_;
   bool arrived_ = false;
 };
 
 /// The result of `executor::schedule`.
-class [[nodiscard("weft: nothing moves until you co_await it")]] hop : public moves_its_awaiter {
+class [[nodiscard("weft: nothing moves until you co_await it")]] executor_switch
+    : public moves_its_awaiter {
  public:
-  explicit hop(executor_core& target) noexcept : target_(&target) {}
-  hop_wait operator co_await() const noexcept { return hop_wait(*target_); }
+  explicit executor_switch(executor_core& target) noexcept : target_(&target) {}
+  switch_wait operator co_await() const noexcept { return switch_wait(*target_); }
 
  private:
   executor_core* target_;

@@ -1,4 +1,4 @@
-#include "work_stealing/shelved_tree.hpp"
+#include "work_stealing/suspended_deque.hpp"
 
 #include <cstdint>
 #include <memory>
@@ -6,10 +6,10 @@
 
 namespace weft::detail {
 
-shelved_tree* shelved_tree::pack(steal_deque<frame>& deque) noexcept {
-  shelved_tree* newest = nullptr;
-  for (shelved_tree* newer = nullptr; deque.size_hint() > 0;) {
-    shelved_tree* const part = take_part(deque);
+suspended_deque* suspended_deque::pack(steal_deque<frame>& deque) noexcept {
+  suspended_deque* newest = nullptr;
+  for (suspended_deque* newer = nullptr; deque.size_hint() > 0;) {
+    suspended_deque* const part = take_part(deque);
     if (part == nullptr) break;
     if (newer == nullptr) {
       newest = part;
@@ -21,12 +21,12 @@ shelved_tree* shelved_tree::pack(steal_deque<frame>& deque) noexcept {
   return newest;
 }
 
-shelved_tree* shelved_tree::take_part(steal_deque<frame>& deque) noexcept {
-  std::unique_ptr<shelved_tree> part(new (std::nothrow) shelved_tree);
+suspended_deque* suspended_deque::take_part(steal_deque<frame>& deque) noexcept {
+  std::unique_ptr<suspended_deque> part(new (std::nothrow) suspended_deque);
   if (part == nullptr) return nullptr;
   frame* entry = deque.pop();
   // Wrapped anew at each turn, an older part would grow into a chain without end.
-  if (entry == nullptr || is_one(*entry)) return static_cast<shelved_tree*>(entry);
+  if (entry == nullptr || is_one(*entry)) return static_cast<suspended_deque*>(entry);
   while (entry != nullptr) {
     part->entries_[part->count_++] = entry;
     // The last place is for the older part.
@@ -35,8 +35,8 @@ shelved_tree* shelved_tree::take_part(steal_deque<frame>& deque) noexcept {
   return part.release();
 }
 
-frame& shelved_tree::unpack(shelved_tree* tree, steal_deque<frame>& deque) noexcept {
-  const std::unique_ptr<shelved_tree> owned(tree);
+frame& suspended_deque::unpack(suspended_deque* tree, steal_deque<frame>& deque) noexcept {
+  const std::unique_ptr<suspended_deque> owned(tree);
   const auto older = static_cast<std::int64_t>(tree->count_) - 1;
   deque.reserve(older);  // The deque is empty and large enough, so this cannot throw.
   deque.push(older, [next = tree->entries_.begin()]() mutable { return *++next; });

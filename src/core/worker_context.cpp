@@ -1,4 +1,4 @@
-#include "core/seat.hpp"
+#include "core/worker_context.hpp"
 
 #include <stdexcept>
 #include <string>
@@ -21,8 +21,8 @@ constexpr std::uintptr_t nesting_budget = std::uintptr_t{32} * 1024;
                          fix);
 }
 
-void require_other_thread(const char* call, const seat* first, const scheduler* target) {
-  for (const seat* each = first; each != nullptr; each = each->outer) {
+void require_other_thread(const char* call, const worker_context* first, const scheduler* target) {
+  for (const worker_context* each = first; each != nullptr; each = each->outer) {
     if (&each->core == target && target->concurrency() == 1) {
       refuse(call, " would wait for ever: it blocks the only thread of", target->name(),
              "Use co_await in a task, or give the pool more threads.");
@@ -32,39 +32,40 @@ void require_other_thread(const char* call, const seat* first, const scheduler* 
 
 }  // namespace
 
-constinit thread_local seat* current_seat = nullptr;
+constinit thread_local worker_context* current_context = nullptr;
 
-seat::seat(executor_core& owner, unsigned shard, driver* polled, void* worker) noexcept
+worker_context::worker_context(executor_core& owner, unsigned shard, driver* polled,
+                               void* worker) noexcept
     : core(owner),
       shard(shard),
       own_driver(polled),
       worker(worker),
-      outer(std::exchange(current_seat, this)),
+      outer(std::exchange(current_context, this)),
       saved_(std::exchange(this_thread, {})) {
   this_thread.home = &owner;
   this_thread.stack_limit = stack_position() - nesting_budget;
   if (outer == nullptr) free_frames.open();
 }
 
-seat::~seat() {
+worker_context::~worker_context() {
   if (outer == nullptr) free_frames.close();
   this_thread = saved_;
-  current_seat = outer;
+  current_context = outer;
 }
 
 bool is_thread_of(const scheduler* core) noexcept {
-  for (const seat* each = current_seat; each != nullptr; each = each->outer) {
+  for (const worker_context* each = current_context; each != nullptr; each = each->outer) {
     if (&each->core == core) return true;
   }
   return false;
 }
 
 void require_may_block(const char* call, const scheduler* target) {
-  if (this_thread.lane != nullptr) {
+  if (this_thread.deque != nullptr) {
     refuse(call, " would block a worker of the work-stealing pool", this_thread.home->name(),
            "Use co_await there, or move the call to a thread_pool with run().");
   }
-  require_other_thread(call, current_seat, target);
+  require_other_thread(call, current_context, target);
   if (target != nullptr && registry::needs_this_thread(target)) {
     refuse(call, " would wait for ever: nothing runs the test_executor", target->name(),
            "Use block_on, or call run_until_idle or advance first.");
@@ -72,7 +73,7 @@ void require_may_block(const char* call, const scheduler* target) {
 }
 
 void require_not_blocked_below(const char* call, const executor_core& target) {
-  if (current_seat != nullptr) require_other_thread(call, current_seat->outer, &target);
+  if (current_context != nullptr) require_other_thread(call, current_context->outer, &target);
 }
 
 }  // namespace weft::detail

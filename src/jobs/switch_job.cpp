@@ -1,0 +1,158 @@
+#include "jobs/switch_job.hpp"
+
+#include <utility>
+
+#include <weft/coro/yield.hpp>
+
+#include "core/executor_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+/// The visit that `task` is on, if it has moved before.
+switch_job* switch_job_of(const frame& task) noexcept {
+  if (task.parent->kind() != join::role::owner) return nullptr;
+  auto* const owner = static_cast<task_owner*>(task.parent);
+  return owner->replaced_join() != nullptr ? static_cast<switch_job*>(owner) : nullptr;
+}
+
+}  // namespace
+
+switch_job::switch_job(switch_wait& waiting, executor_core& target)
+    : job_state({.name = current_job_name()}),
+      wait_(&waiting),
+      previous_(switch_job_of(waiting.task())),
+      outer_(previous_ != nullptr ? previous_->outer_ : waiting.task().parent),
+      context_(previous_ != nullptr ? previous_->context_ : waiting.task().node),
+      origin_(previous_ != nullptr ? previous_->origin_ : waiting.task().home),
+      away_(origin_ != &target),
+      returning_(is_inside(*context_, target)) {
+  open_future();
+  watch(*this);
+  if (away_) origin_->count_wait(wait_source::outside_work, 1);
+}
+
+void switch_job::mark_returned() noexcept {
+  if (std::exchange(away_, false)) origin_->count_wait(wait_source::outside_work, -1);
+}
+
+void switch_job::start() noexcept {
+  executor_core& core = *executor();
+  switch_wait& waiting = *std::exchange(wait_, nullptr);
+  waiting.unregister();
+  // Sticky: a stop that reached the task on its last executor stays with it.
+  const bool stopped = waiting.task().node->stop_requested();
+  if (previous_ != nullptr) {
+    previous_->mark_returned();
+    previous_->end();
+  }
+
+  attach(*context_);
+  root_ = &core.own_shard().root;
+  if (!root_->add(relay_) || stopped) request_stop();
+  this_thread.enter(*this);
+  core.before_run(*this);
+
+  frame& task = waiting.task();
+  task.parent = this;
+  task.node = this;
+  task.home = &core;
+  waiting.arrived_ = true;
+  waiting.complete_and_run();
+  this_thread.node = this_thread.scope = nullptr;
+}
+
+void switch_job::run_outside() {
+  publish();
+  release();
+}
+
+void switch_job::task_failed(std::exception_ptr error) noexcept {
+  job_state::task_failed(error);
+  set(taken);  // The task's awaiter sees it.
+  outer_->fail(std::move(error));
+}
+
+void switch_job::task_ended() noexcept {
+  returns_to_origin_ = true;
+  end();
+}
+
+void switch_job::end() noexcept {
+  const executor_core::keep_alive_guard alive(*executor());
+  root_->remove(relay_);
+  end_run();
+  error_ = nullptr;
+  retire();
+}
+
+void switch_job::future_ready() noexcept {
+  if (wait_ != nullptr) {
+    wait_->complete();  // It never started.
+  } else if (returns_to_origin_) {
+    retain();
+    run = &run_return;
+    origin_->post(*this);
+  }
+}
+
+void switch_job::run_return(work& item) noexcept {
+  auto& self = static_cast<switch_job&>(item);
+  join& outer = *self.outer_;
+  self.mark_returned();
+  self.release();
+  if (frame* const awaiter = outer.child_ended()) drive(*awaiter);
+}
+
+bool switch_job::relay::claim_stop() noexcept {
+  owner.retain();
+  return true;
+}
+
+void switch_job::relay::deliver_stop(stop_batch& batch) noexcept {
+  owner.request_stop(batch);
+  owner.release();
+}
+
+switch_wait::switch_wait(executor_core& target) noexcept
+    : target_(target), yields_(this_thread.home == &target) {}
+
+switch_wait::~switch_wait() {
+  if (job_ == nullptr) return;
+  if (!arrived_) job_->mark_returned();
+  job_->release();
+}
+
+bool switch_wait::yield(frame& task, std::source_location where) {
+  throw_if_stop_requested();
+  yield_task(task, where);
+  return true;
+}
+
+bool switch_wait::start() {
+  job_ = new switch_job(*this, target_);
+  runnable owned(*job_);
+  if (!job_->is_new_work()) {
+    target_.admit_returning(std::move(owned));
+    return true;
+  }
+  try {
+    target_.admit(std::move(owned), submitter::task);
+  } catch (...) {
+    // A rejection handler may have kept the job before it threw, so wait until that lets go of us.
+    refusal_ = std::current_exception();
+    stop_batch stops;
+    job_->cancel(stops);
+  }
+  return true;
+}
+
+void switch_wait::abort(stop_batch& stops) noexcept { job_->cancel(stops); }
+
+void switch_wait::await_resume() {
+  finish();
+  if (refusal_) std::rethrow_exception(refusal_);
+  if (job_ != nullptr && !arrived_) job_->take();
+}
+
+}  // namespace weft::detail
