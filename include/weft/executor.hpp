@@ -20,6 +20,10 @@
 
 namespace weft {
 
+namespace detail {
+class executor_core;
+}
+
 /// Takes an exception that nobody else will see. It may be called on several threads at once.
 using error_handler = std::function<void(std::exception_ptr)>;
 
@@ -58,13 +62,13 @@ class executor {
   ///
   /// Resumes on: this executor. The task's own awaiter still resumes where it was.
   /// Cancellation: while it is queued, throws `cancelled_error` without moving.
-  detail::executor_switch schedule() noexcept { return detail::executor_switch(*core_); }
+  detail::executor_switch schedule() noexcept { return detail::executor_switch(*host_); }
 
   /// Runs `fn` and forgets it. Its exception goes to `on_error`.
   template <detail::job_callable F>
   void execute(F&& fn, const job_options& options = {}) {
-    job_state& job = detail::make_detached_job(*core_, own(std::forward<F>(fn)), options);
-    detail::admit(*core_, detail::runnable(job), detail::submitter::thread);
+    job_state& job = detail::make_detached_job(*host_, own(std::forward<F>(fn)), options);
+    detail::admit(*host_, detail::runnable(job), detail::submitter::thread);
   }
 
   /// Runs `fn` and gives a future of its result.
@@ -108,7 +112,7 @@ class executor {
     using result = detail::job_result<F, std::decay_t<Args>...>;
     job_state& job =
         detail::make_job<result>(own(std::forward<F>(fn), std::forward<Args>(args)...), options);
-    return detail::admit_and_await<result>(*core_, detail::runnable(job));
+    return detail::admit_and_await<result>(*host_, detail::runnable(job));
   }
 
   /// Runs `fn` once after `delay`; at once if that is negative. The job is admitted now, whatever
@@ -185,7 +189,7 @@ class executor {
 
  protected:
   explicit executor(std::unique_ptr<detail::executor_core> core) noexcept;
-  [[nodiscard]] detail::executor_core& core() const noexcept { return *core_; }
+  [[nodiscard]] detail::executor_core& core() const noexcept;
 
  private:
   using job_state = detail::job_state;
@@ -202,7 +206,7 @@ class executor {
   template <class T>
   future<T> enqueue(job_state& job) {
     future<T> result = detail::future_access::open<T>(job);
-    detail::admit(*core_, detail::runnable(job), detail::submitter::thread);
+    detail::admit(*host_, detail::runnable(job), detail::submitter::thread);
     return result;
   }
 
@@ -217,7 +221,7 @@ class executor {
   void admit_timed(timed_job& job);
   [[nodiscard]] time_point due_in(any_duration delay) const noexcept;
 
-  std::unique_ptr<detail::executor_core> core_;
+  std::unique_ptr<detail::job_host> host_;  // Always an `executor_core`.
 };
 
 }  // namespace weft

@@ -7,6 +7,10 @@
 
 namespace weft {
 
+namespace detail {
+class job_admission;
+}
+
 /// Work that an executor did not start: given to a rejection handler, or returned by
 /// `shutdown_now`. It may outlive the executor, and may be passed to another's `execute`.
 ///
@@ -31,7 +35,7 @@ class job {
   [[nodiscard]] int priority() const noexcept;
 
  private:
-  friend detail::executor_core;
+  friend detail::job_admission;
 
   explicit job(detail::runnable owned) noexcept : runnable_(std::move(owned)) {}
 

@@ -10,8 +10,6 @@ namespace detail {
 
 /// Makes the calling thread an executor until `job` has ended. `call` names the public function.
 void run_on_this_thread(runnable job, const char* call);
-/// The same for a claimed job and the runner's reference. If this throws, it has taken neither.
-void run_claimed_on_this_thread(job_state& job);
 
 }  // namespace detail
 

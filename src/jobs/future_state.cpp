@@ -9,8 +9,8 @@
 #include <weft/coro/errors.hpp>
 #include <weft/detail/future_state.hpp>
 
-#include "core/worker_context.hpp"
-#include "diagnostics/reporter.hpp"
+#include "log/reporter.hpp"
+#include "runtime/blocking.hpp"
 
 namespace weft::detail {
 namespace {

@@ -1,11 +1,12 @@
+#include <new>
 #include <utility>
 
 #include <weft/detail/job_state.hpp>
-#include <weft/sync_wait.hpp>
 
-#include "core/executor_core.hpp"
-#include "core/job_metadata.hpp"
+#include "jobs/job_host.hpp"
+#include "jobs/job_metadata.hpp"
 #include "jobs/switch_job.hpp"
+#include "runtime/keep_alive_guard.hpp"
 
 namespace weft::detail {
 
@@ -28,7 +29,16 @@ std::string_view job_state::name() const noexcept {
 
 int job_state::priority() const noexcept { return metadata_ != nullptr ? metadata_->priority : 0; }
 
-const scheduler* job_state::runs_on() const noexcept { return executor(); }
+void job_state::keep_reporter() noexcept {
+  try {
+    std::shared_ptr<reporter>& errors = metadata().errors;
+    if (errors == nullptr) errors = host()->shared_log();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
+    // Its error is then logged without its executor's name.
+  }
+}
+
+const scheduler* job_state::runs_on() const noexcept { return host(); }
 
 bool job_state::is_callers_own() const noexcept {
   return this_thread.scope != nullptr && this_thread.scope->job() == this;
@@ -50,10 +60,10 @@ bool job_state::block_until_admitted() noexcept {
 }
 
 void job_state::start() noexcept {
-  executor_core& core = *executor();
-  attach(core.own_shard().root);
+  job_host& executor = *host();
+  attach(executor.stop_root());
   this_thread.enter(*this);
-  core.before_run(*this);
+  executor.before_run(*this);
   frame* body = nullptr;
   try {
     body = invoke();
@@ -81,44 +91,44 @@ void job_state::task_ended() noexcept {
 
 void job_state::end_run() noexcept {
   this_thread.enter(*this);
-  executor()->after_run(*this, error_);
+  host()->after_run(*this, error_);
   this_thread.node = this_thread.scope = nullptr;
   detach();
 }
 
 void job_state::retire() noexcept {
-  executor_core& core = *executor();
+  job_host& executor = *host();
   release_captures();
   if (outcome_ == outcome::error) {
-    core.attach_reporter(*this);
+    keep_reporter();
     // Here if possible: a thread_pool concludes a job after it has marked the thread idle.
     if (!has(has_future)) report_if_unseen();
   }
-  core.retire(*this);
+  executor.retire(*this);
 }
 
 void job_state::conclude() noexcept {
-  executor_core& core = *executor();
+  job_host& executor = *host();
   publish();
   release();
-  core.close_entry();
+  executor.work_finished();
 }
 
 void job_state::drop(outcome why) noexcept {
   release_captures();
   outcome_ = why;
-  executor_core* const core = executor();
-  if (core == nullptr) {
+  job_host* const executor = host();
+  if (executor == nullptr) {
     publish();
     return;
   }
-  const executor_core::keep_alive_guard alive(*core);
-  core->own_shard().uncount(*this);
+  const keep_alive_guard alive(*executor);
+  executor->on_dropped(*this);
   publish();
-  core->close_entry();
+  executor->work_finished();
 }
 
-bool job_state::withdraw(executor_core& core) noexcept { return core.withdraw(*this); }
+bool job_state::withdraw(job_host& host) noexcept { return host.withdraw(*this); }
 
 bool job_state::cancel(stop_batch& stops) noexcept {
   const std::uint32_t before = set(claimed | cancel_requested);
@@ -127,17 +137,17 @@ bool job_state::cancel(stop_batch& stops) noexcept {
     return false;
   }
   // drop() needs a reference: a thread that it wakes may destroy the future.
-  if (executor() == nullptr || !withdraw(*executor())) retain();
+  if (host() == nullptr || !withdraw(*host())) retain();
   drop(outcome::cancelled);
   release();
   return true;
 }
 
-void job_state::run_outside() {
+void job_state::run_outside(blocking_runner run_coroutine) {
   if (is_coroutine()) {
     // It keeps the claim: a canceller must not drop it while it enters the new executor.
     try {
-      run_claimed_on_this_thread(*this);
+      run_coroutine(*this);
     } catch (...) {
       drop(outcome::cancelled);
       release();
@@ -180,11 +190,15 @@ void run_job(work& item) noexcept {
     job.release();  // A husk (J2).
     return;
   }
-  job.executor()->own_shard().count_begun(job);
+  job.host()->on_begun(job);
   job.start();
 }
 
 void start_claimed_job(work& item) noexcept { static_cast<job_state&>(item).start(); }
+
+bool is_new_job(const work& item) noexcept {
+  return item.run == &run_job && static_cast<const job_state&>(item).is_new_work();
+}
 
 const job_state* job_of(const work& item) noexcept {
   if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();

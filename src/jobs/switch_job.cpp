@@ -4,7 +4,8 @@
 
 #include <weft/coro/yield.hpp>
 
-#include "core/executor_core.hpp"
+#include "jobs/job_host.hpp"
+#include "runtime/keep_alive_guard.hpp"
 
 namespace weft::detail {
 namespace {
@@ -18,7 +19,7 @@ switch_job* switch_job_of(const frame& task) noexcept {
 
 }  // namespace
 
-switch_job::switch_job(switch_wait& waiting, executor_core& target)
+switch_job::switch_job(switch_wait& waiting, job_host& target)
     : job_state({.name = current_job_name()}),
       wait_(&waiting),
       previous_(switch_job_of(waiting.task())),
@@ -37,7 +38,7 @@ void switch_job::mark_returned() noexcept {
 }
 
 void switch_job::start() noexcept {
-  executor_core& core = *executor();
+  job_host& executor = *host();
   switch_wait& waiting = *std::exchange(wait_, nullptr);
   waiting.unregister();
   // Sticky: a stop that reached the task on its last executor stays with it.
@@ -48,21 +49,21 @@ void switch_job::start() noexcept {
   }
 
   attach(*context_);
-  root_ = &core.own_shard().root;
+  root_ = &executor.stop_root();
   if (!root_->add(relay_) || stopped) request_stop();
   this_thread.enter(*this);
-  core.before_run(*this);
+  executor.before_run(*this);
 
   frame& task = waiting.task();
   task.parent = this;
   task.node = this;
-  task.home = &core;
+  task.home = &executor;
   waiting.arrived_ = true;
   waiting.complete_and_run();
   this_thread.node = this_thread.scope = nullptr;
 }
 
-void switch_job::run_outside() {
+void switch_job::run_outside(blocking_runner /*run_coroutine*/) {
   publish();
   release();
 }
@@ -79,7 +80,7 @@ void switch_job::task_ended() noexcept {
 }
 
 void switch_job::end() noexcept {
-  const executor_core::keep_alive_guard alive(*executor());
+  const keep_alive_guard alive(*host());
   root_->remove(relay_);
   end_run();
   error_ = nullptr;
@@ -114,7 +115,7 @@ void switch_job::relay::deliver_stop(stop_batch& batch) noexcept {
   owner.release();
 }
 
-switch_wait::switch_wait(executor_core& target) noexcept
+switch_wait::switch_wait(job_host& target) noexcept
     : target_(target), yields_(this_thread.home == &target) {}
 
 switch_wait::~switch_wait() {

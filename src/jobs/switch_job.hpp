@@ -24,10 +24,10 @@ class switch_job final : public job_state, private future_watcher {
   };
 
   /// For the suspending task of `waiting`. It has two references: the runner's and the hop's.
-  switch_job(switch_wait& waiting, executor_core& target);
+  switch_job(switch_wait& waiting, job_host& target);
 
   void start() noexcept override;
-  void run_outside() override;
+  void run_outside(blocking_runner run_coroutine) override;
   [[nodiscard]] bool is_coroutine() const noexcept override { return true; }
   [[nodiscard]] bool blocks_its_caller() const noexcept override { return false; }
   [[nodiscard]] bool is_new_work() const noexcept override { return !returning_; }

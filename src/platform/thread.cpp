@@ -3,17 +3,17 @@
 #include <algorithm>
 #include <atomic>
 #include <memory>
-#include <stdexcept>
 #include <system_error>
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
 
+#include "platform/cpu_set.hpp"
+
 namespace weft::detail {
 namespace {
 
 constexpr std::size_t longest_name = 15;
-constexpr std::int64_t smallest_stack = std::int64_t{128} * 1024;
 
 std::string fit_name(std::string_view prefix, std::string_view suffix) {
   std::size_t length =
@@ -23,15 +23,6 @@ std::string fit_name(std::string_view prefix, std::string_view suffix) {
   };
   while (length > 0 && (continues_character(length) || prefix[length - 1] == '-')) --length;
   return std::string(prefix.substr(0, length)).append(suffix);
-}
-
-/// A thread may get the id of one that has ended, and `std::stop_callback` then takes the two for
-/// one and does not synchronise. So each of our threads begins after all that have ended.
-void run_after_ended_threads(const std::function<void()>& body) {
-  static constinit std::atomic<unsigned> ended{0};
-  static_cast<void>(ended.load(std::memory_order_acquire));  // Pairs with the increment below.
-  body();
-  ended.fetch_add(1, std::memory_order_release);
 }
 
 struct launch {
@@ -56,19 +47,14 @@ class thread_attributes {
   pthread_attr_t native{};
 };
 
-void validate(const thread_options& options) {
-  if (options.stack_size != 0 && options.stack_size < smallest_stack) {
-    throw std::invalid_argument("weft: stack_size must be 0 or at least 128 KiB, but is " +
-                                std::to_string(options.stack_size));
-  }
-  for (const int cpu : options.cpus) {
-    if (cpu < 0 || cpu >= cpu_set::capacity) {
-      throw std::invalid_argument("weft: cpus names " + std::to_string(cpu) + ", which is no CPU");
-    }
-  }
-}
-
 }  // namespace
+
+void run_after_ended_threads(const std::function<void()>& body) {
+  static constinit std::atomic<unsigned> ended{0};
+  static_cast<void>(ended.load(std::memory_order_acquire));  // Pairs with the increment below.
+  body();
+  ended.fetch_add(1, std::memory_order_release);
+}
 
 thread_handle::thread_handle(std::string_view prefix, std::string_view suffix,
                              const thread_options& options, std::function<void()> body) {
@@ -114,41 +100,6 @@ void thread_handle::join() noexcept {
   }
   native_.reset();
   if (standard_.joinable()) standard_.join();
-}
-
-thread_starter::thread_starter(thread_factory factory, reporter& log)
-    : factory_(std::move(factory)), log_(log) {
-  if (factory_.custom_ && !factory_.start_) {
-    throw std::invalid_argument("weft: thread_factory must not be empty");
-  }
-  thread_options& options = factory_.options_;
-  validate(options);
-  if (options.name.empty()) options.name = std::string(log.name()) + "-thread";
-}
-
-void thread_starter::reset_affinity() noexcept {
-  // It fails if the process has lost all of those CPUs since. The inherited ones will do then.
-  ::sched_setaffinity(0, cpu_set::bytes, creator_cpus_.native());
-}
-
-thread_handle thread_starter::start(std::function<void()> work, std::function<void()> on_exit) {
-  std::function<void()> body = [this, work = std::move(work), on_exit = std::move(on_exit)] {
-    if (!factory_.custom_ && factory_.options_.cpus.empty()) reset_affinity();
-    log_.call_hook(factory_.options_.on_start);
-    work();
-    log_.call_hook(factory_.options_.on_stop);
-    on_exit();
-  };
-  if (!factory_.custom_) {
-    return {factory_.options_.name, "-" + std::to_string(++started_), factory_.options_,
-            std::move(body)};
-  }
-  std::thread thread = factory_.start_([body = std::move(body)] { run_after_ended_threads(body); });
-  if (!thread.joinable()) {
-    throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
-                            "weft: the thread_factory gave no thread");
-  }
-  return thread_handle(std::move(thread));
 }
 
 }  // namespace weft::detail

@@ -1,8 +1,10 @@
 #pragma once
 
+// src/platform: what weft needs from Linux and the processor, such as threads, affinity masks and
+// CPU quotas. Nothing here knows of tasks or executors.
+
 #include <pthread.h>
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -10,9 +12,6 @@
 #include <thread>
 
 #include <weft/thread_factory.hpp>
-
-#include "diagnostics/reporter.hpp"
-#include "platform/cpu_set.hpp"
 
 namespace weft::detail {
 
@@ -40,24 +39,8 @@ class thread_handle {
   std::optional<pthread_t> native_;
 };
 
-/// Starts a pool's workers as its `thread_factory` says. For one thread at a time.
-class thread_starter {
- public:
-  /// Throws `std::invalid_argument` naming a bad option.
-  thread_starter(thread_factory factory, reporter& log);
-
-  /// The thread runs `on_start`, `work`, `on_stop` and `on_exit`, in that order.
-  thread_handle start(std::function<void()> work, std::function<void()> on_exit);
-
-  /// Gives the calling thread the CPUs of the thread that made the pool. A thread that is started
-  /// on demand would otherwise keep the pinning of whoever happened to need it.
-  void reset_affinity() noexcept;
-
- private:
-  thread_factory factory_;
-  cpu_set creator_cpus_ = cpu_set::of_this_thread();
-  reporter& log_;
-  std::int64_t started_ = 0;
-};
+/// Runs a thread's `body`. A thread may get the id of one that has ended, and `std::stop_callback`
+/// then takes the two for one and does not synchronise. So each begins after all that have ended.
+void run_after_ended_threads(const std::function<void()>& body);
 
 }  // namespace weft::detail

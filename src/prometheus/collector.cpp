@@ -10,9 +10,9 @@
 #include <weft/prometheus.hpp>
 #include <weft/stats.hpp>
 
-#include "core/registry.hpp"
-#include "loop/loop_core.hpp"
+#include "executor/registry.hpp"
 #include "prometheus/labels.hpp"
+#include "run_loop/loop_core.hpp"
 
 namespace weft {
 namespace {

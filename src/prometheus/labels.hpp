@@ -1,5 +1,8 @@
 #pragma once
 
+// src/prometheus: the optional part `weft::prometheus`, which turns `stats()` into the metrics of
+// prometheus-cpp.
+
 #include <set>
 #include <string>
 #include <string_view>

@@ -5,7 +5,7 @@
 
 #include <weft/coro/detail/atomics.hpp>
 
-#include "core/sharded_counters.hpp"
+#include "executor/sharded_counters.hpp"
 #include "thread_pool/job_queue.hpp"
 
 namespace weft::detail {

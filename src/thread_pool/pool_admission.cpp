@@ -3,7 +3,8 @@
 #include <utility>
 #include <variant>
 
-#include "core/ready_queue.hpp"
+#include "runtime/blocking.hpp"
+#include "runtime/ready_queue.hpp"
 #include "thread_pool/pool_core.hpp"
 
 namespace weft::detail {
@@ -52,23 +53,23 @@ void pool_core::enqueue(runnable& job, submitter from) {
     }
   }
 
-  if (policy == nullptr) reject("it is shut down");
+  if (policy == nullptr) admission().reject("it is shut down");
   if (!waits) {
     refuse(job, *policy);
   } else if (from == submitter::thread) {
     const bool admitted = state.block_until_admitted();
     state.release();
-    if (!admitted) throw_rejected("it was shut down while the caller waited for room");
+    if (!admitted) admission().throw_rejected("it was shut down while the caller waited for room");
   }
 }
 
 void pool_core::refuse(runnable& job, const rejection_policy& policy) {
-  if (is(policy, rejection::abort)) reject(saturated);
-  note_rejection(saturated);
+  if (is(policy, rejection::abort)) admission().reject(saturated);
+  admission().note_rejection(saturated);
   if (is(policy, rejection::caller_runs)) {
-    hand_out(*job.release(), outcome::rejected)();
+    admission().hand_out(*job.release(), outcome::rejected)();
   } else if (const auto* const handler = std::get_if<rejection_handler>(&policy)) {
-    (*handler)(hand_out(*job.release(), outcome::rejected));
+    (*handler)(admission().hand_out(*job.release(), outcome::rejected));
   }
 }
 
@@ -185,7 +186,7 @@ void pool_core::on_shutdown() noexcept {
     notify_idle();
   }
   while (work* const job = refused.pop_front()) {
-    note_rejection("it was shut down while the job waited for room");
+    admission().note_rejection("it was shut down while the job waited for room");
     const runnable dropped(static_cast<job_state&>(*job));
   }
 }
@@ -196,7 +197,7 @@ void pool_core::take_unstarted(work_list& jobs) noexcept {
     queue_.remove(*job);
     jobs.push_back(*job);
   }
-  move_new_jobs(woken_, jobs);
+  move_if(&is_new_job, woken_, jobs);
 }
 
 bool starts_plain_job(const work& item) noexcept {

@@ -9,7 +9,7 @@
 
 #include <weft/coro/detail/checks.hpp>
 
-#include "core/registry.hpp"
+#include "executor/registry.hpp"
 #include "platform/cpu_set.hpp"
 
 namespace weft {
@@ -19,9 +19,9 @@ pool_core::pool_core(thread_pool_options options, pool_limits limits, int cpus)
     : executor_core({.name = std::move(options.name),
                      .worker_shards = static_cast<unsigned>(std::max(cpus, 1)),
                      .on_error = std::move(options.on_error),
-                     .record_timings = options.record_timings,
-                     .before_execute = std::move(options.before_execute),
-                     .after_execute = std::move(options.after_execute),
+                     .observers = {.record_timings = options.record_timings,
+                                   .before_execute = std::move(options.before_execute),
+                                   .after_execute = std::move(options.after_execute)},
                      .on_terminated = std::move(options.on_terminated)}),
       queue_(limits.queue),
       limits_(limits),
@@ -85,7 +85,7 @@ void pool_core::fill_stats(executor_stats& stats) {
   for (auto* each = threads_.front(); each != nullptr; each = threads_.next(*each)) {
     running.push_back(each->job);
   }
-  jobs().fill(stats, std::move(running));
+  counters().fill(stats, std::move(running));
   stats.pool_size = size_;
   stats.largest_pool_size = largest_size_;
 }

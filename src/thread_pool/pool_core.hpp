@@ -1,6 +1,9 @@
 #pragma once
 
-// The inside of a `thread_pool`. One lock guards all of it, which is what makes admission exactly
+// src/thread_pool: the executor that follows Java's `ThreadPoolExecutor`, with its queues, its
+// rejection policies and threads that come and go.
+//
+// One lock guards all of it, which is what makes admission exactly
 // the JDK's and `stats()` a true snapshot.
 //
 //   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
@@ -22,8 +25,9 @@
 #include <cstdint>
 #include <memory>
 
-#include "core/executor_core.hpp"
-#include "core/fork_queue.hpp"
+#include "executor/executor_core.hpp"
+#include "runtime/fork_queue.hpp"
+#include "runtime/thread_starter.hpp"
 #include "thread_pool/injection_queue.hpp"
 #include "thread_pool/job_queue.hpp"
 #include "thread_pool/pool_limits.hpp"

@@ -7,8 +7,8 @@
 #include <weft/coro/detail/futex.hpp>
 #include <weft/detail/job_state.hpp>
 
-#include "core/fork_queue.hpp"
 #include "platform/thread.hpp"
+#include "runtime/fork_queue.hpp"
 
 namespace weft::detail {
 

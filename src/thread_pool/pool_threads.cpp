@@ -131,7 +131,7 @@ void pool_core::start_thread() {
   const pool_core* const outer = std::exchange(starting_thread_for, this);
   std::unique_ptr<pool_thread> thread;
   try {
-    const auto shards = static_cast<unsigned>(jobs().shards().size()) - 1;
+    const auto shards = static_cast<unsigned>(counters().shards().size()) - 1;
     thread = std::make_unique<pool_thread>(1 + (threads_started_++ % shards));
     thread->handle = starter_.start([this, &self = *thread] { run_thread(self); },
                                     [this, &self = *thread] { thread_left(self); });
@@ -159,7 +159,7 @@ bool pool_core::try_start_thread() noexcept {
 bool pool_core::must_leave() noexcept {
   if (size_ > limits_.max_threads || closing_) return true;
   // After shutdown, threads stay only for jobs that may yet resume.
-  return is_shutdown() && jobs().begun_count() <= plain_running_;
+  return is_shutdown() && counters().begun_count() <= plain_running_;
 }
 
 bool pool_core::may_time_out() const noexcept {
@@ -239,7 +239,7 @@ work* pool_core::await_work(pool_thread& self, time_point deadline, bool spin) n
     const bool timed_out = now() >= deadline;
     // The last thread may only go if the driver can stand in for it (T4).
     if (must_leave() ||
-        (timed_out && (size_ > 1 || jobs().begun_count() == 0 || try_start_driver()))) {
+        (timed_out && (size_ > 1 || counters().begun_count() == 0 || try_start_driver()))) {
       idle_.remove(self);
       --size_;
       return nullptr;
@@ -278,12 +278,12 @@ void pool_core::on_drained() noexcept {
 }
 
 void pool_core::end_pool() noexcept {
-  terminate();
+  lifecycle().terminate();
   driver_.unpark();
 }
 
 void pool_core::join() noexcept {
-  block_until_terminated(time_point::max());
+  lifecycle().block_until_terminated(time_point::max());
   thread_handle last;
   {
     const locked guard(*this);

@@ -10,8 +10,7 @@ void timer_queue::insert(timer& entry) noexcept {
   // Removal leaves `earliest_` alone, so arming and cancelling in a loop wakes nobody.
   if (entry.deadline >= earliest()) return;
   earliest_.store(entry.deadline, std::memory_order_seq_cst);  // Pairs with earliest().
-  owner_.rouse_assistant();
-  if (!owner_.is_current_thread()) owner_.unpark();
+  owner_.on_earlier_deadline();
 }
 
 bool timer_queue::remove(timer& entry) noexcept {

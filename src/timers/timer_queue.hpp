@@ -1,20 +1,33 @@
 #pragma once
 
+// src/timers: the timer wheel, and the lock that lets any thread use it. It orders deadlines and
+// knows nothing of what a timer does when it expires.
+
 #include <atomic>
 #include <concepts>
 #include <cstdint>
 
 #include <weft/coro/detail/futex_mutex.hpp>
-#include <weft/detail/poller.hpp>
 
 #include "timers/timer_wheel.hpp"
 
 namespace weft::detail {
 
+/// The thread that expires the timers of a `timer_queue`.
+class timer_owner {
+ public:
+  /// Any thread, under the queue's lock: follows the seq_cst store that makes a timer the earliest.
+  /// Whoever sleeps until the previous deadline must be woken.
+  virtual void on_earlier_deadline() noexcept = 0;
+
+ protected:
+  ~timer_owner() = default;
+};
+
 /// A timer wheel that any thread may use, and that wakes its owner when its sleep must end sooner.
 class timer_queue final : public timer_service {
  public:
-  explicit timer_queue(poller_host& owner) noexcept : owner_(owner) {}
+  explicit timer_queue(timer_owner& owner) noexcept : owner_(owner) {}
 
   void arm(timer& entry) noexcept override {
     arm_if(entry, [] { return true; });
@@ -61,7 +74,7 @@ class timer_queue final : public timer_service {
     size_.store(size() + change, std::memory_order_relaxed);
   }
 
-  poller_host& owner_;
+  timer_owner& owner_;
   futex_mutex lock_;
   std::atomic<time_point> earliest_{time_point::max()};
   std::atomic<std::int64_t> size_{0};

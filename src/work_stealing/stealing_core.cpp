@@ -7,7 +7,7 @@
 
 #include <weft/coro/detail/checks.hpp>
 
-#include "core/registry.hpp"
+#include "executor/registry.hpp"
 #include "platform/cpu_set.hpp"
 
 namespace weft {
@@ -29,7 +29,7 @@ stealing_core::stealing_core(work_stealing_pool_options options, int cpus)
     : executor_core({.name = std::move(options.name),
                      .worker_shards = static_cast<unsigned>(options.threads),
                      .on_error = std::move(options.on_error),
-                     .record_timings = options.record_timings}),
+                     .observers = {.record_timings = options.record_timings}}),
       sleepers_(options.threads, std::max(std::min(options.threads, cpus) / 2, 1)),
       starter_(std::move(options.thread_factory), log()),
       watchdog_(*this, options.stall_threshold.get()),
@@ -89,8 +89,8 @@ driver& stealing_core::task_driver() {
 }
 
 void stealing_core::take_unstarted(work_list& jobs) noexcept {
-  injection_queue_.take_new_jobs(jobs);
-  for (const auto& each : workers_) each->ready().take_new_jobs(jobs);
+  injection_queue_.take_if(&is_new_job, jobs);
+  for (const auto& each : workers_) each->ready().take_if(&is_new_job, jobs);
 }
 
 void stealing_core::for_each_driver(const std::function<void(driver&)>& visit) {
@@ -104,7 +104,7 @@ void stealing_core::fill_stats(executor_stats& stats) {
     running.push_back(each->metrics().job.load(std::memory_order_relaxed));
     stats.steal_count += each->metrics().steals.load(std::memory_order_relaxed);
   }
-  jobs().fill(stats, std::move(running));
+  counters().fill(stats, std::move(running));
   stats.largest_pool_size = concurrency();
   stats.pool_size = is_terminated() ? 0 : concurrency();
   stats.stall_count = watchdog_.stall_count();
@@ -118,13 +118,13 @@ void stealing_core::on_drained() noexcept {
 
 void stealing_core::thread_left() noexcept {
   // acq_rel pairs with the others that leave: their stop hooks come before termination.
-  if (live_threads_.fetch_sub(1, std::memory_order_acq_rel) == 1) terminate();
+  if (live_threads_.fetch_sub(1, std::memory_order_acq_rel) == 1) lifecycle().terminate();
 }
 
 void stealing_core::join() noexcept {
   for (const auto& each : workers_) each->thread.join();
   watchdog_.join();
-  block_until_terminated(time_point::max());
+  lifecycle().block_until_terminated(time_point::max());
 }
 
 }  // namespace detail

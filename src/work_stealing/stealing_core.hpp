@@ -1,5 +1,8 @@
 #pragma once
 
+// src/work_stealing: the executor with a fixed number of workers that steal from each other, and
+// the watchdog that looks after those that are stuck.
+
 #include <atomic>
 #include <memory>
 #include <span>
@@ -7,8 +10,9 @@
 
 #include <weft/work_stealing_pool.hpp>
 
-#include "core/executor_core.hpp"
-#include "core/ready_queue.hpp"
+#include "executor/executor_core.hpp"
+#include "runtime/ready_queue.hpp"
+#include "runtime/thread_starter.hpp"
 #include "work_stealing/sleep_protocol.hpp"
 #include "work_stealing/watchdog.hpp"
 #include "work_stealing/worker.hpp"
@@ -32,7 +36,6 @@ class stealing_core final : public executor_core {
 
   // For the workers and the watchdog.
 
-  using executor_core::is_drained;
   [[nodiscard]] std::span<const std::unique_ptr<worker>> workers() const noexcept {
     return workers_;
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-#include "diagnostics/task_snapshot.hpp"
+#include "introspection/task_snapshot.hpp"
 #include "work_stealing/stealing_core.hpp"
 #include "work_stealing/worker.hpp"
 

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/watchdog_state.hpp"
 #include "platform/thread.hpp"
+#include "runtime/watchdog_state.hpp"
 
 namespace weft::detail {
 

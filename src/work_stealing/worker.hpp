@@ -14,9 +14,9 @@
 
 #include <weft/coro/detail/thread_state.hpp>
 
-#include "core/driver.hpp"
-#include "core/ready_queue.hpp"
 #include "platform/thread.hpp"
+#include "runtime/driver.hpp"
+#include "runtime/ready_queue.hpp"
 #include "work_stealing/time_slicer.hpp"
 
 namespace weft::detail {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/park_state.hpp"
+#include "runtime/park_state.hpp"
 #include "model/atomics.hpp"
 
 namespace weft::model {

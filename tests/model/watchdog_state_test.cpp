@@ -1,4 +1,4 @@
-#include "core/watchdog_state.hpp"
+#include "runtime/watchdog_state.hpp"
 
 #include <gtest/gtest.h>
 

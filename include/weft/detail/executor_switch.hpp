@@ -6,13 +6,13 @@
 
 namespace weft::detail {
 
-class executor_core;
+class job_host;
 class switch_job;
 
 /// The awaiter of `executor::schedule`. It waits until the target starts the task's `switch_job`.
 class switch_wait final : public wait {
  public:
-  explicit switch_wait(executor_core& target) noexcept;
+  explicit switch_wait(job_host& target) noexcept;
   switch_wait(const switch_wait&) = delete;
   switch_wait& operator=(const switch_wait&) = delete;
   ~switch_wait();
@@ -33,7 +33,7 @@ class switch_wait final : public wait {
   bool start() override;
   void abort(stop_batch& stops) noexcept override;
 
-  executor_core& target_;
+  job_host& target_;
   switch_job* job_ = nullptr;
   std::exception_ptr refusal_;
   bool yields_;
@@ -44,11 +44,11 @@ class switch_wait final : public wait {
 class [[nodiscard("weft: nothing moves until you co_await it")]] executor_switch
     : public moves_its_awaiter {
  public:
-  explicit executor_switch(executor_core& target) noexcept : target_(&target) {}
+  explicit executor_switch(job_host& target) noexcept : target_(&target) {}
   switch_wait operator co_await() const noexcept { return switch_wait(*target_); }
 
  private:
-  executor_core* target_;
+  job_host* target_;
 };
 
 }  // namespace weft::detail

@@ -7,7 +7,7 @@
 //   J2. One reference, the runner's, travels with the job: from its `runnable` to a queue or a
 //       wheel, and on to the thread that runs it. A job that was claimed where it could not be
 //       removed stays behind as a husk, and whoever finds it lets that reference go.
-//   J3. While `executor_` is set the job has an entry in that executor's ledger, which keeps the
+//   J3. While `host_` is set the job has an entry in that executor's ledger, which keeps the
 //       executor from terminating.
 //   J4. It ends in this order: captures freed, counted, future ready, entry closed.
 
@@ -24,8 +24,17 @@
 
 namespace weft::detail {
 
-class executor_core;
+class job_host;
+class job_state;
 struct job_metadata;
+
+/// Whether the submitter is a thread, which `rejection::wait` blocks, or a task that then awaits
+/// the job.
+enum class submitter : std::uint8_t { thread, task };
+
+/// Runs a claimed coroutine job to its end on the calling thread, and takes over the run reference.
+/// If it throws, it has done neither.
+using blocking_runner = void (*)(job_state& job);
 
 class job_state : public future_state, public work, public stop_node, public task_owner {
  public:
@@ -45,7 +54,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   /// Ends it without running it. The runner's reference stays where it is.
   void drop(outcome why) noexcept;
   /// Runs it on the calling thread after it has left its executor, like `start`.
-  virtual void run_outside();
+  virtual void run_outside(blocking_runner run_coroutine);
   /// The last two steps of J4, and the release of the runner's reference.
   void conclude() noexcept;
 
@@ -66,15 +75,13 @@ class job_state : public future_state, public work, public stop_node, public tas
   [[nodiscard]] virtual bool is_new_work() const noexcept { return true; }
 
   // Relaxed: the claim orders them, except for the comparison in runs_on().
-  [[nodiscard]] executor_core* executor() const noexcept {
-    return executor_.load(std::memory_order_relaxed);
-  }
-  void set_executor(executor_core* core) noexcept {
-    executor_.store(core, std::memory_order_relaxed);
-  }
+  [[nodiscard]] job_host* host() const noexcept { return host_.load(std::memory_order_relaxed); }
+  void set_host(job_host* host) noexcept { host_.store(host, std::memory_order_relaxed); }
 
   [[nodiscard]] std::string_view name() const noexcept;
   [[nodiscard]] int priority() const noexcept;
+  /// Remembers where its error is to go, for when it has left its host.
+  void keep_reporter() noexcept;
   /// Rarely needed data, made on first use.
   job_metadata& metadata();
   [[nodiscard]] job_metadata* metadata_if_any() const noexcept { return metadata_; }
@@ -90,7 +97,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   virtual frame* invoke() = 0;
   virtual void release_captures() noexcept = 0;
   /// Takes a claimed job out of where it waits. True gives the caller the runner's reference.
-  virtual bool withdraw(executor_core& core) noexcept;
+  virtual bool withdraw(job_host& host) noexcept;
 
   void task_failed(std::exception_ptr error) noexcept override;
   void task_ended() noexcept override;
@@ -100,7 +107,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   void report(std::exception_ptr error) noexcept override;
 
  private:
-  std::atomic<executor_core*> executor_{nullptr};
+  std::atomic<job_host*> host_{nullptr};
   job_metadata* metadata_ = nullptr;
 };
 
@@ -109,6 +116,8 @@ void run_job(work& item) noexcept;
 /// The `work::run` of a job that was claimed before it was queued.
 void start_claimed_job(work& item) noexcept;
 
+/// Whether `item` is a job that has not started.
+bool is_new_job(const work& item) noexcept;
 /// The job that `item` starts or belongs to, or null.
 const job_state* job_of(const work& item) noexcept;
 

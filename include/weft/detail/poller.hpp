@@ -1,6 +1,6 @@
 #pragma once
 
-// The socket that `io/` plugs its reactor into. Nothing here knows io_uring or epoll.
+// The interface that the reactor of `io/` implements. Nothing here knows io_uring or epoll.
 
 #include <cstdint>
 #include <memory>
@@ -44,9 +44,6 @@ class poller_host {
   [[nodiscard]] virtual bool is_exclusive() const noexcept = 0;
   /// Any thread: makes the owner poll soon, waking it only if it sleeps.
   virtual void unpark() noexcept = 0;
-  /// Any thread: follows the seq_cst store that makes a timer the earliest, since whoever assists a
-  /// stuck owner may sleep past it.
-  virtual void rouse_assistant() noexcept = 0;
   /// Writes a rate-limited warning with the executor's name.
   virtual void log_io_warning(std::string_view message) noexcept = 0;
 

@@ -17,7 +17,7 @@ class timed_job : public job_state, public timer {
   /// if it was cancelled or its executor has shut down.
   bool try_arm(timer_queue& timers) noexcept;
 
-  void run_outside() final;
+  void run_outside(blocking_runner run_coroutine) final;
   [[nodiscard]] virtual bool repeats() const noexcept { return false; }
   [[nodiscard]] bool starts_job() const noexcept final { return true; }
 
@@ -30,7 +30,7 @@ class timed_job : public job_state, public timer {
 
  private:
   void expire(stop_batch& stops) noexcept final;
-  bool withdraw(executor_core& core) noexcept final;
+  bool withdraw(job_host& host) noexcept final;
 };
 
 /// Arms itself again at the end of each run, so runs never overlap.

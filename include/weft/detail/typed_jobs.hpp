@@ -15,8 +15,8 @@ namespace weft::detail {
 /// The base of a job without a future. It dies on its executor's threads, which recycle it.
 class detached_job : public job_state {
  public:
-  static void* operator new(std::size_t size, executor_core& core);
-  static void operator delete(void* memory, executor_core& core) noexcept;
+  static void* operator new(std::size_t size, job_host& host);
+  static void operator delete(void* memory, job_host& host) noexcept;
   // NOLINTNEXTLINE(misc-new-delete-overloads): it is only ever made for an executor.
   static void operator delete(void* memory, std::size_t size) noexcept;
 
@@ -102,27 +102,23 @@ Base& make_job(Call call, const BaseArgs&... base_args) {
 }
 
 template <class Call>
-job_state& make_detached_job(executor_core& core, Call call, const job_options& options) {
+job_state& make_detached_job(job_host& host, Call call, const job_options& options) {
   if constexpr (!returns_task<Call>) require_nothing_to_await<job_result<Call>>();
   if constexpr (alignof(Call) > alignof(std::max_align_t)) {
     return make_job<void>(std::move(call), options);
   } else {
-    return *new (core) call_job<void, Call, detached_job>(std::move(call), options);
+    return *new (host) call_job<void, Call, detached_job>(std::move(call), options);
   }
 }
 
-/// Whether the submitter is a thread, which `rejection::wait` blocks, or a task that then awaits
-/// the job.
-enum class submitter : std::uint8_t { thread, task };
-
-/// Hands a job to `core`. If this throws, the job has been dropped.
-void admit(executor_core& core, runnable job, submitter from);
+/// Hands a job to `host`. If this throws, the job has been dropped.
+void admit(job_host& host, runnable job, submitter from);
 
 template <class T>
-task<T> admit_and_await(executor_core& core, runnable job) {
+task<T> admit_and_await(job_host& host, runnable job) {
   throw_if_stop_requested();
   future<T> pending = future_access::open<T>(*job.get());
-  admit(core, std::move(job), submitter::task);
+  admit(host, std::move(job), submitter::task);
   co_return co_await pending;
 }
 

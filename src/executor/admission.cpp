@@ -1,0 +1,95 @@
+#include "executor/admission.hpp"
+
+#include <exception>
+#include <new>
+#include <string>
+#include <utility>
+
+#include "runtime/driver.hpp"
+#include "runtime/keep_alive_guard.hpp"
+
+namespace weft::detail {
+namespace {
+
+constexpr const char* after_shutdown = "it is shut down";
+
+}  // namespace
+
+void job_admission::enter(job_state& job) {
+  observers_.on_admitted(job);
+  // The first look keeps a stream of late submitters from holding termination off.
+  if (lifecycle_.is_shutdown()) reject(after_shutdown);
+  lifecycle_.work_started();
+  job.set_host(&host_);
+  if (lifecycle_.is_shutdown()) reject(after_shutdown);
+}
+
+void job_admission::admit_timed(timed_job& job) {
+  const keep_alive_guard alive(host_);
+  runnable owned(job);
+  enter(job);
+  observers_.on_due(job, job.deadline);
+  timer_queue& timers = host_.task_driver().timers();
+  counters_.own_shard().count_begun(job);
+  if (!job.try_arm(timers)) reject(after_shutdown);
+  owned.release();
+}
+
+void job_admission::admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept {
+  const keep_alive_guard alive(host_);
+  lifecycle_.work_started();
+  job.set_host(&host_);
+  counters_.own_shard().count_begun(job);
+  job.run = run;
+  host_.post(job);
+}
+
+void job_admission::note_rejection(const char* why) noexcept {
+  rejected_.fetch_add(1, std::memory_order_relaxed);
+  host_.log().warn(topic::rejection, "rejected a job: ", why);
+}
+
+void job_admission::throw_rejected(const char* why) const {
+  throw rejected_error("weft: '" + std::string(host_.name()) + "' rejected the job: " + why);
+}
+
+void job_admission::reject(const char* why) {
+  note_rejection(why);
+  throw_rejected(why);
+}
+
+job job_admission::hand_out(job_state& state, outcome if_dropped) noexcept {
+  if (!state.try_claim()) {
+    state.release();
+    return {};
+  }
+  counters_.own_shard().uncount(state);
+  state.keep_reporter();
+  state.set_host(nullptr);
+  job handle;
+  if (state.try_unclaim()) {
+    handle = job(runnable(state, if_dropped));
+  } else {
+    state.drop(outcome::cancelled);
+    state.release();
+  }
+  lifecycle_.work_finished();
+  return handle;
+}
+
+std::vector<job> job_admission::hand_out_all(work_list unstarted) {
+  std::vector<job> jobs;
+  std::exception_ptr out_of_memory;
+  while (work* const each = unstarted.pop_front()) {
+    try {
+      job handle = hand_out(static_cast<job_state&>(*each), outcome::cancelled);
+      if (handle.valid()) jobs.push_back(std::move(handle));
+    } catch (const std::bad_alloc&) {
+      out_of_memory = std::current_exception();  // Go on, so that every job is cancelled.
+    }
+  }
+  if (out_of_memory) std::rethrow_exception(out_of_memory);
+  return jobs;
+}
+
+}  // namespace weft::detail

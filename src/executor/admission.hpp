@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include <weft/detail/timed_job.hpp>
+#include <weft/job.hpp>
+
+#include "executor/job_observers.hpp"
+#include "executor/lifecycle.hpp"
+#include "executor/sharded_counters.hpp"
+#include "jobs/job_host.hpp"
+
+namespace weft::detail {
+
+/// Lets jobs into an executor, refuses them, and gives back those that will not start there. Only
+/// new work comes this way: a task that is inside already always resumes. Any thread may call it.
+class job_admission {
+ public:
+  job_admission(job_host& host, sharded_counters& counters, executor_lifecycle& lifecycle,
+                job_observers& observers) noexcept
+      : host_(host), counters_(counters), lifecycle_(lifecycle), observers_(observers) {}
+
+  /// Makes `job` outstanding work of the host, for the caller to queue. After shutdown it throws
+  /// `rejected_error`, and the caller must drop the job.
+  void enter(job_state& job);
+  /// `enter`, and arms its timer. Takes the run reference, even if it throws.
+  void admit_timed(timed_job& job);
+  /// Posts a job that no bound and no shutdown applies to, and takes its run reference.
+  void admit_begun(job_state& job, void (*run)(work&) noexcept) noexcept;
+
+  /// Counts and logs a rejection.
+  void note_rejection(const char* why) noexcept;
+  [[noreturn]] void throw_rejected(const char* why) const;
+  /// Both of the above.
+  [[noreturn]] void reject(const char* why);
+  [[nodiscard]] std::int64_t rejected_count() const noexcept {
+    return rejected_.load(std::memory_order_relaxed);
+  }
+
+  /// Takes an unclaimed job out of the executor. Empty if it was cancelled meanwhile.
+  job hand_out(job_state& state, outcome if_dropped) noexcept;
+  /// The same for each of `unstarted`. If this throws `std::bad_alloc`, all have been cancelled.
+  std::vector<job> hand_out_all(work_list unstarted);
+
+ private:
+  job_host& host_;
+  sharded_counters& counters_;
+  executor_lifecycle& lifecycle_;
+  job_observers& observers_;
+  alignas(cache_line) std::atomic<std::int64_t> rejected_{0};  // Relaxed: only a statistic.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,76 @@
+#include "executor/executor_core.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "executor/registry.hpp"
+#include "runtime/blocking.hpp"
+
+namespace weft::detail {
+namespace {
+
+std::string name_or_number(std::string name) {
+  static constinit std::atomic<int> pools{0};  // Relaxed: only the count matters.
+  if (!name.empty()) return name;
+  return "pool-" + std::to_string(pools.fetch_add(1, std::memory_order_relaxed) + 1);
+}
+
+}  // namespace
+
+executor_core::executor_core(core_options options)
+    : job_host(name_or_number(std::move(options.name)), std::move(options.on_error)),
+      list_hook{},
+      counters_(*this, options.worker_shards),
+      lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
+      observers_(*this, counters_, std::move(options.observers)),
+      admission_(*this, counters_, lifecycle_, observers_) {}
+
+executor_core::~executor_core() {
+  log().forget_handler();
+  log().flush();
+}
+
+void executor_core::admit(runnable job, submitter from) {
+  const keep_alive_guard alive(*this);
+  runnable owned = std::move(job);  // Dropped before the guard.
+  if (from == submitter::task) require_not_blocked_below("sync_wait", *this);
+  admission_.enter(*owned.get());
+  enqueue(owned, from);
+}
+
+void executor_core::enqueue(runnable& job, submitter /*from*/) {
+  own_shard().count_queued(*job.get());
+  job->run = &run_job;
+  post(*job.release());
+}
+
+void executor_core::retire(job_state& job) noexcept {
+  const keep_alive_guard alive(*this);
+  own_shard().count_completed(job);
+  job.conclude();
+}
+
+std::vector<job> executor_core::shutdown_now() {
+  const keep_alive_guard alive(*this);
+  return admission_.hand_out_all(lifecycle_.shutdown_now());
+}
+
+void executor_core::stop_and_join() noexcept {
+  lifecycle_.stop_and_join();
+  registry::remove(*this);
+}
+
+executor_stats executor_core::stats() {
+  executor_stats stats;
+  fill_stats(stats);
+  stats.rejected_count = admission_.rejected_count();
+  stats.reported_error_count = log().reported_count();
+  for_each_driver([&](driver& each) {
+    stats.pending_timer_count += each.timers().size();
+    stats.io_in_flight_count += each.io_in_flight();
+  });
+  observers_.fill(stats);
+  return stats;
+}
+
+}  // namespace weft::detail

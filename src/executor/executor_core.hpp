@@ -1,0 +1,89 @@
+#pragma once
+
+// src/executor: what every kind of executor does alike. `job_admission` lets jobs in,
+// `job_observers` watches them run, and `executor_lifecycle` shuts it all down. Queues and threads
+// belong to the derived classes.
+
+#include <exception>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <weft/executor.hpp>
+
+#include "executor/admission.hpp"
+#include "executor/job_observers.hpp"
+#include "executor/lifecycle.hpp"
+#include "executor/sharded_counters.hpp"
+#include "jobs/job_host.hpp"
+#include "runtime/driver.hpp"
+#include "runtime/keep_alive_guard.hpp"
+
+namespace weft::detail {
+
+struct core_options {
+  /// Empty gives `pool-N`.
+  std::string name{};
+  unsigned worker_shards = 1;
+  error_handler on_error{};
+  observer_options observers{};
+  std::function<void()> on_terminated{};
+};
+
+/// The base of each kind of executor. It owns the three parts, and passes a job's calls to them.
+class executor_core : public job_host,
+                      protected executor_lifecycle::delegate,
+                      public list_hook<executor_core> {
+ public:
+  ~executor_core() override;
+
+  [[nodiscard]] executor_lifecycle& lifecycle() noexcept { return lifecycle_; }
+  [[nodiscard]] sharded_counters& counters() noexcept { return counters_; }
+  [[nodiscard]] executor_stats stats();
+
+  void admit_timed(timed_job& job) { admission_.admit_timed(job); }
+  std::vector<job> shutdown_now();
+  virtual bool await_termination(any_duration timeout) {
+    return lifecycle_.await_termination(timeout);
+  }
+  /// The work of the public destructor.
+  void stop_and_join() noexcept;
+  [[nodiscard]] bool is_drained() const noexcept { return lifecycle_.is_drained(); }
+  [[nodiscard]] bool is_terminated() const noexcept { return lifecycle_.is_terminated(); }
+
+  void admit(runnable job, submitter from) final;
+  void admit_returning(runnable job) noexcept final {
+    admission_.admit_begun(*job.release(), &run_job);
+  }
+  [[nodiscard]] bool is_shutdown() const noexcept final { return lifecycle_.is_shutdown(); }
+  [[nodiscard]] stop_node& stop_root() noexcept final { return own_shard().root; }
+  void on_begun(job_state& job) noexcept final { own_shard().count_begun(job); }
+  void before_run(job_state& job) noexcept final { observers_.before_run(job); }
+  void after_run(job_state& job, const std::exception_ptr& error) noexcept final {
+    observers_.after_run(job, error);
+  }
+  void on_rearmed(job_state& job, time_point due) noexcept final { observers_.on_due(job, due); }
+  void retire(job_state& job) noexcept override;
+  void on_dropped(job_state& job) noexcept final { own_shard().uncount(job); }
+  void work_finished() noexcept final { lifecycle_.work_finished(); }
+
+ protected:
+  explicit executor_core(core_options options);
+
+  /// Queues a job that has been let in. What it leaves in `job` is dropped as rejected. By default
+  /// the job is posted.
+  virtual void enqueue(runnable& job, submitter from);
+  /// Sets the counts of jobs and threads.
+  virtual void fill_stats(executor_stats& stats) = 0;
+
+  [[nodiscard]] job_admission& admission() noexcept { return admission_; }
+  [[nodiscard]] sharded_counters::shard& own_shard() noexcept { return counters_.own_shard(); }
+
+ private:
+  sharded_counters counters_;
+  executor_lifecycle lifecycle_;
+  job_observers observers_;
+  job_admission admission_;
+};
+
+}  // namespace weft::detail

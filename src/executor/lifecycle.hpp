@@ -1,0 +1,94 @@
+#pragma once
+
+// How an executor shuts down.
+//
+//   E1. Its life goes running -> shut down -> drained -> terminated, and never back.
+//   E2. Each admitted job is *outstanding work*, from `work_started` to `work_finished`.
+//   E3. It is drained when it is shut down and no work is outstanding. The delegate then lets its
+//       threads go, and calls `terminate` once they have left.
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+#include <weft/coro/detail/countdown.hpp>
+#include <weft/coro/detail/futex.hpp>
+
+#include "executor/sharded_counters.hpp"
+#include "jobs/job_host.hpp"
+
+namespace weft::detail {
+
+/// Every member may be called from any thread.
+class executor_lifecycle {
+ public:
+  /// The steps that depend on the executor's queues and threads.
+  class delegate {
+   public:
+    virtual void on_shutdown() noexcept {}
+    /// Moves the queued jobs to `jobs`, in the order in which they would have started.
+    virtual void take_unstarted(work_list& jobs) noexcept = 0;
+    virtual void for_each_driver(const std::function<void(driver&)>& visit) = 0;
+    virtual void on_drained() noexcept = 0;
+    /// Waits for termination and for the executor's threads.
+    virtual void join() noexcept = 0;
+
+   protected:
+    ~delegate() = default;
+  };
+
+  executor_lifecycle(job_host& host, delegate& steps, sharded_counters& counters,
+                     std::function<void()> on_terminated) noexcept;
+
+  // Seq_cst, as is every access to `phases_`: a thread that starts or finishes work either sees the
+  // shutdown, or is seen by the thread that shut down.
+
+  void work_started() noexcept {
+    counters_.own_shard().work_started.fetch_add(1, std::memory_order_seq_cst);
+  }
+  void work_finished() noexcept {
+    counters_.own_shard().work_finished.fetch_add(1, std::memory_order_seq_cst);
+    if (is_shutdown()) check_drained();
+  }
+
+  [[nodiscard]] bool is_shutdown() const noexcept { return reached(shut_down); }
+  [[nodiscard]] bool is_drained() const noexcept { return reached(drained); }
+  [[nodiscard]] bool is_terminated() const noexcept { return reached(ended); }
+
+  void shutdown() noexcept;
+  /// Gives the run references of the jobs that have not started, which are still outstanding. The
+  /// caller holds a `keep_alive_guard`.
+  [[nodiscard]] work_list shutdown_now() noexcept;
+  /// Shuts down, stops every job and waits until no other thread uses the executor.
+  void stop_and_join() noexcept;
+  void terminate() noexcept;
+
+  // These two refuse a caller that would wait for itself.
+  bool await_termination(any_duration timeout);
+  countdown::waiting terminated();
+
+  bool block_until_terminated(time_point deadline) noexcept;
+
+ private:
+  static constexpr std::uint32_t shut_down = 1, drained = 2, ended = 4;
+
+  [[nodiscard]] bool reached(std::uint32_t phase) const noexcept {
+    return (phases_.load(std::memory_order_seq_cst) & phase) != 0;
+  }
+  /// False if it had been reached before.
+  bool reach(std::uint32_t phase) noexcept;
+
+  void check_drained() noexcept;
+  work_list take_timed(bool periodic_only) noexcept;
+  void cancel_timed(bool periodic_only) noexcept;
+  void stop_all_jobs() noexcept;
+
+  futex_word phases_{0};
+  sharded_counters& counters_;
+  job_host& host_;
+  delegate& steps_;
+  std::function<void()> on_terminated_;
+  countdown termination_{"termination", 1, wait_source::outside_work};
+};
+
+}  // namespace weft::detail

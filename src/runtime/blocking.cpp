@@ -1,0 +1,73 @@
+#include "runtime/blocking.hpp"
+
+#include <atomic>
+#include <stdexcept>
+#include <string>
+
+#include "runtime/worker_context.hpp"
+
+namespace weft::detail {
+namespace {
+
+constinit futex_mutex manual_lock;
+constinit intrusive_list<manual_scheduler> manual_schedulers;
+// Saves the lock. Relaxed: a thread only needs to see what it added itself.
+constinit std::atomic<int> manual_count{0};
+
+[[noreturn]] void refuse(const char* call, const char* why, std::string_view name,
+                         const char* fix) {
+  throw std::logic_error("weft: " + std::string(call) + why + " '" + std::string(name) + "'. " +
+                         fix);
+}
+
+void require_other_thread(const char* call, const worker_context* first, const scheduler* target) {
+  for (const worker_context* each = first; each != nullptr; each = each->outer) {
+    if (&each->owner == target && target->concurrency() == 1) {
+      refuse(call, " would wait for ever: it blocks the only thread of", target->name(),
+             "Use co_await in a task, or give the pool more threads.");
+    }
+  }
+}
+
+}  // namespace
+
+void require_may_block(const char* call, const scheduler* target) {
+  if (this_thread.deque != nullptr) {
+    refuse(call, " would block a worker of the work-stealing pool", this_thread.home->name(),
+           "Use co_await there, or move the call to a thread_pool with run().");
+  }
+  require_other_thread(call, current_context, target);
+  if (target != nullptr && manual_scheduler::needs_this_thread(target)) {
+    refuse(call, " would wait for ever: nothing runs the test_executor", target->name(),
+           "Use block_on, or call run_until_idle or advance first.");
+  }
+}
+
+void require_not_blocked_below(const char* call, const scheduler& target) {
+  if (current_context != nullptr) require_other_thread(call, current_context->outer, &target);
+}
+
+manual_scheduler::manual_scheduler(const scheduler& target) noexcept
+    : list_hook{}, target_(&target) {
+  const lock_guard guard(manual_lock);
+  manual_schedulers.push_back(*this);
+  manual_count.fetch_add(1, std::memory_order_relaxed);
+}
+
+manual_scheduler::~manual_scheduler() {
+  const lock_guard guard(manual_lock);
+  manual_schedulers.remove(*this);
+  manual_count.fetch_sub(1, std::memory_order_relaxed);
+}
+
+bool manual_scheduler::needs_this_thread(const scheduler* target) noexcept {
+  if (manual_count.load(std::memory_order_relaxed) == 0) return false;
+  const lock_guard guard(manual_lock);
+  for (const auto* each = manual_schedulers.front(); each != nullptr;
+       each = manual_schedulers.next(*each)) {
+    if (each->target_ == target) return each->runner_ == std::this_thread::get_id();
+  }
+  return false;
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,79 @@
+#include "runtime/driver.hpp"
+
+#include <chrono>
+
+#include <weft/coro/detail/futex.hpp>
+
+#include "runtime/worker_context.hpp"
+
+namespace weft::detail {
+
+void driver::poll(time_point now) noexcept {
+  // I/O first: an operation that has succeeded should win against its timeout.
+  if (poller* const source = io()) source->poll();
+  timers_.expire(now);
+}
+
+void driver::poll_for_owner(time_point now) noexcept {
+  if (poller* const source = io()) source->poll_for_owner();
+  timers_.expire(now);
+}
+
+bool driver::has_io_to_take_over() const noexcept { return !exclusive_ && io_in_flight() > 0; }
+
+void driver::on_earlier_deadline() noexcept {
+  if (watchdog_ != nullptr) watchdog_->unpark();
+  if (!is_current_thread()) unpark();
+}
+
+void driver::park() noexcept {
+  park_until(timers_.next_deadline());
+  if (timers_.earliest() != time_point::max()) timers_.expire(std::chrono::steady_clock::now());
+}
+
+void driver::park_until(time_point deadline) noexcept {
+  poller* const source = io();
+  if (source == nullptr) {
+    if (state_.begin(park_state<>::on_futex)) {
+      futex_wait(state_.word(), park_state<>::on_futex, deadline);
+    }
+  } else if (state_.begin(park_state<>::on_poller)) {
+    source->wait(deadline);
+  }
+  // Whoever left the token may want a poll. The next `wait` is one, and so is the next `poll`.
+  state_.end();
+}
+
+void driver::unpark() noexcept {
+  const std::uint32_t before = state_.notify();
+  if (before == park_state<>::on_futex) futex_wake_one(&state_.word());
+  if (before == park_state<>::on_poller) io()->wake();
+}
+
+poller& driver::ensure_poller(poller_factory make) {
+  if (poller* const source = io()) return *source;
+  const lock_guard lock(creation_lock_);
+  if (owned_poller_ == nullptr) {
+    owned_poller_ = make(*this);
+    poller_.store(owned_poller_.get(), std::memory_order_release);  // Pairs with io().
+    if (!is_current_thread()) unpark();                             // It sleeps on the futex.
+  }
+  return *owned_poller_;
+}
+
+std::int64_t driver::io_in_flight() const noexcept {
+  const poller* const source = io();
+  return source != nullptr ? source->in_flight() : 0;
+}
+
+bool driver::is_current_thread() const noexcept {
+  return current_context != nullptr && current_context->own_driver == this;
+}
+
+void driver::log_io_warning(std::string_view message) noexcept { log_.warn(topic::io, message); }
+
+poller& current_poller(poller_factory make) {
+  return current_context->owner.task_driver().ensure_poller(make);
+}
+
+}  // namespace weft::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include <weft/detail/poller.hpp>
+
+#include "log/reporter.hpp"
+#include "runtime/park_state.hpp"
+#include "runtime/watchdog_state.hpp"
+#include "timers/timer_queue.hpp"
+
+namespace weft::detail {
+
+/// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
+class driver final : public poller_host, private timer_owner {
+ public:
+  /// `watchdog` is that of the thread that calls `poll_for_owner`, if there is one.
+  driver(reporter& log, bool exclusive, watchdog_state<>* watchdog = nullptr) noexcept
+      : log_(log), exclusive_(exclusive), watchdog_(watchdog) {}
+
+  [[nodiscard]] timer_queue& timers() noexcept { return timers_; }
+
+  // The owner's side.
+
+  /// Expires timers and completes I/O, without blocking.
+  void poll(time_point now) noexcept;
+  /// Sleeps until the next timer, I/O or `unpark`, and then serves what is due.
+  void park() noexcept;
+  /// Sleeps until `deadline`, I/O or `unpark`, and leaves the timers alone.
+  void park_until(time_point deadline) noexcept;
+
+  // Any thread.
+
+  void unpark() noexcept override;
+  /// Like `poll`, for an owner that is stuck (rule 7).
+  void poll_for_owner(time_point now) noexcept;
+  [[nodiscard]] bool has_io_to_take_over() const noexcept;
+  poller& ensure_poller(poller_factory make);
+  [[nodiscard]] std::int64_t io_in_flight() const noexcept;
+
+  [[nodiscard]] bool is_current_thread() const noexcept override;
+  [[nodiscard]] bool is_exclusive() const noexcept override { return exclusive_; }
+  void log_io_warning(std::string_view message) noexcept override;
+
+ private:
+  void on_earlier_deadline() noexcept override;
+
+  [[nodiscard]] poller* io() const noexcept {
+    return poller_.load(std::memory_order_acquire);  // Pairs with ensure_poller().
+  }
+
+  reporter& log_;
+  bool exclusive_;
+  watchdog_state<>* watchdog_;
+  park_state<> state_;
+  futex_mutex creation_lock_;
+  std::atomic<poller*> poller_{nullptr};
+  std::unique_ptr<poller> owned_poller_;
+  timer_queue timers_{*this};
+};
+
+}  // namespace weft::detail

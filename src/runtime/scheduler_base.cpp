@@ -1,0 +1,31 @@
+#include "runtime/scheduler_base.hpp"
+
+#include <chrono>
+#include <ctime>
+#include <utility>
+
+#include "log/log.hpp"
+#include "runtime/driver.hpp"
+
+namespace weft::detail {
+
+scheduler_base::scheduler_base(std::string name, reporter::handler on_error)
+    : reporter_(std::make_shared<reporter>(std::move(name), std::move(on_error))) {
+  prepare_log();
+}
+
+timer_service& scheduler_base::timers() { return task_driver().timers(); }
+
+time_point scheduler_base::now() const noexcept { return std::chrono::steady_clock::now(); }
+
+time_point scheduler_base::coarse_now() const noexcept {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return time_point(std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec));
+}
+
+void scheduler_base::report(std::exception_ptr error) noexcept {
+  reporter_->report(std::move(error));
+}
+
+}  // namespace weft::detail

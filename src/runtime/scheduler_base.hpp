@@ -1,0 +1,56 @@
+#pragma once
+
+// src/runtime: the parts that every executor's threads are built from, such as drivers, ready
+// queues, parking and the worker context. It runs `work` items, and does not know what a job is.
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <weft/coro/detail/atomics.hpp>
+#include <weft/coro/detail/scheduler.hpp>
+
+#include "log/reporter.hpp"
+#include "runtime/block_recycler.hpp"
+
+namespace weft::detail {
+
+class driver;
+
+/// A `scheduler` that has a name, a log and drivers, on the steady clock.
+class scheduler_base : public scheduler {
+ public:
+  scheduler_base(const scheduler_base&) = delete;
+  scheduler_base& operator=(const scheduler_base&) = delete;
+  virtual ~scheduler_base() = default;
+
+  /// The driver for the running task's timers and I/O, or for a delayed job from any thread. Throws
+  /// if its thread cannot be started.
+  virtual driver& task_driver() = 0;
+
+  [[nodiscard]] reporter& log() const noexcept { return *reporter_; }
+  /// For what may report an error after this scheduler is gone.
+  [[nodiscard]] const std::shared_ptr<reporter>& shared_log() const noexcept { return reporter_; }
+  [[nodiscard]] block_recycler& recycler() noexcept { return recycler_; }
+
+  timer_service& timers() final;
+  [[nodiscard]] time_point now() const noexcept override;
+  [[nodiscard]] time_point coarse_now() const noexcept override;
+  void report(std::exception_ptr error) noexcept final;
+  [[nodiscard]] std::string_view name() const noexcept final { return reporter_->name(); }
+
+ protected:
+  scheduler_base(std::string name, reporter::handler on_error);
+
+ private:
+  friend class keep_alive_guard;
+
+  std::shared_ptr<reporter> reporter_;
+  block_recycler recycler_;
+  alignas(cache_line) std::atomic<std::int32_t> keep_alive_count_{0};
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <weft/coro/detail/thread_state.hpp>
+
+#include "runtime/block_recycler.hpp"
+#include "runtime/scheduler_base.hpp"
+
+namespace weft::detail {
+
+/// Makes the calling thread one of a scheduler's for the life of a local variable. Contexts nest,
+/// as when a `thread_pool` job calls `sync_wait`.
+class worker_context {
+ public:
+  /// `polled` is the driver that this thread polls, if any.
+  worker_context(scheduler_base& owner, unsigned shard, driver* polled,
+                 void* worker = nullptr) noexcept;
+  worker_context(const worker_context&) = delete;
+  worker_context& operator=(const worker_context&) = delete;
+  ~worker_context();
+
+  scheduler_base& owner;
+  /// Which of the owner's sharded counters this thread writes.
+  const unsigned shard;
+  driver* const own_driver;
+  /// The owner's own record of this thread.
+  void* const worker;
+  worker_context* const outer;
+  block_recycler::batch free_jobs;
+
+ private:
+  thread_state saved_;
+};
+
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local worker_context* current_context;
+
+/// The innermost context, if it is one of `owner`'s.
+inline worker_context* context_in(const scheduler& owner) noexcept {
+  return current_context != nullptr && &current_context->owner == &owner ? current_context
+                                                                         : nullptr;
+}
+
+/// Whether any of the calling thread's contexts is one of `owner`'s.
+bool is_thread_of(const scheduler* owner) noexcept;
+
+}  // namespace weft::detail
