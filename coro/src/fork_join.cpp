@@ -24,7 +24,7 @@ constexpr std::size_t wide_fork = 16;
 [[gnu::always_inline]] inline void offer(local_deque& deque,
                                          std::span<frame* const> children) noexcept {
   deque.forks.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
-  // Pairs with sleep_protocol::announce_sleep (rule 7): we see the sleeper, or it sees the push.
+  // Pairs with sleep_protocol::announce_sleep: we see the sleeper, or it sees the push.
   if (deque.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
     this_thread.home->wake_thief();
   }
@@ -118,7 +118,7 @@ bool fork_join::fork(std::span<frame* const> children) {
 bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped) {
   bool nested = false;
   try {
-    if (!even_if_stopped) throw_if_stop_requested();  // Rule 5.
+    if (!even_if_stopped) throw_if_stop_requested();  // A fork is a cancellation point.
     nested = may_nest(children.size());
   } catch (...) {
     destroy_unstarted(children);

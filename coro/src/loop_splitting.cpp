@@ -14,9 +14,9 @@ constexpr std::chrono::nanoseconds chunk_time = 30us;
 constexpr std::uint64_t fastest_growth = 8;
 constexpr std::int64_t most_stealable_halves = 2;
 
-/// An empty deque is not reason enough: it is shelved at the end of each turn, so the pieces would
-/// multiply and crowd out other work (rule 7). The word is zero while every worker is busy.
-/// Relaxed: a stale answer is put right a stride later.
+/// An empty deque is not reason enough: it is suspended at the end of each turn, so the pieces
+/// would multiply and crowd out other work. The word is zero while every worker is busy. Relaxed: a
+/// stale answer is put right a stride later.
 bool thief_is_waiting(const local_deque* deque) noexcept {
   return deque != nullptr && deque->wake_wanted->load(std::memory_order_relaxed) != 0 &&
          deque->forks.size_hint() < most_stealable_halves;

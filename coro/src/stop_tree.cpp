@@ -93,7 +93,7 @@ void stop_node::detach() noexcept {
     parent_->children_.remove(*this);
   }
   drop_token();  // Its lock also waits for a request_stop() on this node to leave it.
-  // Relaxed: that lock orders the flag, and the count is only a hint (S4).
+  // Relaxed: that lock orders the flag, and the count is only a hint.
   if ((state_.load(std::memory_order_relaxed) & counted_in_scope) != 0) {
     scope_->state_.fetch_sub(one_stopped_fork, std::memory_order_relaxed);
   }
@@ -113,7 +113,7 @@ void stop_node::request_stop(stop_batch& batch) noexcept {
     if (node.stopped_bit() != 0 || (node.kind() == link_kind::shield && &node != this))
       return false;
     const bool raise = &node == this && kind() == link_kind::fork;
-    // Release pairs with stopped_bit(). The count is relaxed: it is only a hint (S4).
+    // Release pairs with stopped_bit(). The count is relaxed: it is only a hint.
     node.state_.fetch_or(raise ? stopped | counted_in_scope : stopped, std::memory_order_release);
     if (raise) scope_->state_.fetch_add(one_stopped_fork, std::memory_order_relaxed);
     return true;
@@ -128,7 +128,7 @@ void stop_node::request_stop() noexcept {
 
 bool stop_node::stop_requested() const noexcept {
   const stop_node* node = this;
-  while (!node->is_linked()) node = node->parent_;  // S3.
+  while (!node->is_linked()) node = node->parent_;  // An unlinked fork has no flag of its own.
   return node->stopped_bit() != 0;
 }
 

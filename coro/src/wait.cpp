@@ -13,7 +13,7 @@ bool wait::suspend(frame& task, std::source_location where) {
   try {
     if (!task.node->add(*this)) {
       if (policy_ == if_stopped::throw_at_once) throw_cancelled();
-      static_cast<void>(state_.request_stop());  // We hold it, so release() aborts (W3).
+      static_cast<void>(state_.request_stop());  // We hold it, so release() aborts.
     }
     over = !start();
   } catch (...) {

@@ -33,9 +33,9 @@ weft::task<> census::walk(const fs::path& root, counts& sum, weft::scope& files)
 weft::task<> census::add_file(fs::path path, bool was_named, counts& sum,
                               weft::semaphore::guard /*permit*/) {
   // Some files in /proc never end. Only a pipe that the user named is worth any wait.
-  const auto patience = was_named ? std::chrono::seconds::max() : std::chrono::seconds(5);
+  const auto timeout = was_named ? std::chrono::seconds::max() : std::chrono::seconds(5);
   try {
-    const tally found = co_await workers_.run(count_file, path, patience, std::ref(bytes_read_));
+    const tally found = co_await workers_.run(count_file, path, timeout, std::ref(bytes_read_));
     sum += found;
     ++files_read_;
   } catch (const std::system_error& error) {

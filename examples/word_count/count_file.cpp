@@ -32,14 +32,14 @@ weft::task<tally> count_reads(Read read, std::int64_t size, std::atomic<std::int
 
 }  // namespace
 
-weft::task<tally> count_file(std::filesystem::path path, weft::any_duration patience,
+weft::task<tally> count_file(std::filesystem::path path, weft::any_duration timeout,
                              std::atomic<std::int64_t>& bytes_read) {
   weft::io::file file = co_await weft::io::file::open(path);
   const std::int64_t size = co_await file.size();
   if (size == 0) {
     const auto read = [&](std::span<char> room, std::int64_t) { return file.read_some(room); };
     constexpr auto unlimited = std::numeric_limits<std::int64_t>::max();
-    co_return co_await weft::with_timeout(count_reads(read, unlimited, bytes_read), patience);
+    co_return co_await weft::with_timeout(count_reads(read, unlimited, bytes_read), timeout);
   }
 
   const std::int64_t stripe_size = std::max(smallest_stripe, (size / most_stripes) + 1);

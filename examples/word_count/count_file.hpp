@@ -15,8 +15,8 @@ namespace word_count {
 /// to `bytes_read` on the way. Throws `std::system_error`.
 ///
 /// What has no size, like a pipe or a file in /proc, is read to its end. If that does not come
-/// within `patience`, throws `weft::timeout_error`.
-weft::task<tally> count_file(std::filesystem::path path, weft::any_duration patience,
+/// within `timeout`, throws `weft::timeout_error`.
+weft::task<tally> count_file(std::filesystem::path path, weft::any_duration timeout,
                              std::atomic<std::int64_t>& bytes_read);
 
 }  // namespace word_count

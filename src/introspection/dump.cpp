@@ -21,7 +21,7 @@ namespace weft {
 namespace detail {
 namespace {
 
-/// Deeper entries are listed at this level, which bounds the recursion below (rule 9).
+/// Deeper entries are listed at this level, which bounds the recursion below.
 constexpr std::size_t deepest_level = 32;
 
 std::string function_of(const std::source_location& site) {

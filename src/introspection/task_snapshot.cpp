@@ -62,7 +62,7 @@ task_entry describe(const wait& waiting, std::size_t depth) {
 
 class collector {
  public:
-  /// `on_switched` is called, under the root's lock, for each visit to the root's executor.
+  /// `on_switched` is called, under the root's lock, for each task that switched to its executor.
   template <class OnSwitched>
   void collect(stop_node& top, OnSwitched on_switched) noexcept {
     top.walk(

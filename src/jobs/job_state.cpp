@@ -187,7 +187,7 @@ void job_state::report(std::exception_ptr error) noexcept {
 void run_job(work& item) noexcept {
   auto& job = static_cast<job_state&>(item);
   if (!job.try_claim()) {
-    job.release();  // A husk (J2).
+    job.release();  // A tombstone: it was cancelled in the queue.
     return;
   }
   job.host()->on_begun(job);

@@ -10,7 +10,7 @@
 namespace weft::detail {
 namespace {
 
-/// The visit that `task` is on, if it has moved before.
+/// The job that `task` counts as, if it has switched executors before.
 switch_job* switch_job_of(const frame& task) noexcept {
   if (task.parent->kind() != join::role::owner) return nullptr;
   auto* const owner = static_cast<task_owner*>(task.parent);

@@ -8,9 +8,9 @@ namespace weft::detail {
 /// The job that a task counts as after `co_await pool.schedule()`.
 ///
 /// It steps in as the parent of the task's frame, and so learns when the task ends. Then it travels
-/// back to the *origin*, the executor of the task's awaiter, and passes the news on there (rule 3).
-/// If the task moves on first, the next visit takes its place. Its stop node hangs in the task's
-/// own tree, and a relay brings it the stops of the executor that it is on.
+/// back to the *origin*, the executor of the task's awaiter, and resumes that awaiter there.
+/// If the task moves on first, the next `switch_job` takes its place. Its stop node hangs in the
+/// task's own tree, and a relay brings it the stops of the executor that it is on.
 class switch_job final : public job_state, private future_watcher {
  public:
   /// Passes on the stop requests of an executor's root.
@@ -23,7 +23,8 @@ class switch_job final : public job_state, private future_watcher {
     switch_job& owner;
   };
 
-  /// For the suspending task of `waiting`. It has two references: the runner's and the hop's.
+  /// For the suspending task of `waiting`. It has two references: the run reference and that
+  /// wait's.
   switch_job(switch_wait& waiting, job_host& target);
 
   void start() noexcept override;
@@ -33,10 +34,10 @@ class switch_job final : public job_state, private future_watcher {
   [[nodiscard]] bool is_new_work() const noexcept override { return !returning_; }
   [[nodiscard]] join* replaced_join() noexcept override { return outer_; }
 
-  /// Tells the origin that this visit no longer keeps its task away.
+  /// Tells the origin that this job no longer keeps its task away.
   void mark_returned() noexcept;
 
-  /// The `work::run` of a visit that has ended and is back at its origin, where `sender` goes on.
+  /// The `work::run` of one that has ended and is back at its origin, where `sender` goes on.
   static void run_return(work& item) noexcept;
   [[nodiscard]] const job_state* sender() const noexcept { return context_->job(); }
 

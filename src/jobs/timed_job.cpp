@@ -29,7 +29,7 @@ void timed_job::run_outside(blocking_runner run_coroutine) {
 periodic_job::periodic_job(const job_options& options, time_point first, any_duration period,
                            rhythm kind)
     : timed_job(options, first),
-      grid_(period, options.on_missed_tick),
+      schedule_(period, options.on_missed_tick),
       due_(first),
       rhythm_(kind),
       stop_on_error_(options.stop_on_error) {}
@@ -40,7 +40,7 @@ void periodic_job::start() noexcept {
     release();
     return;
   }
-  due_ = grid_.anchor(due_, host()->now());
+  due_ = schedule_.anchor(due_, host()->now());
   job_state::start();
 }
 
@@ -53,8 +53,8 @@ void periodic_job::task_ended() noexcept {
     outcome_ = outcome::value;
   }
   if (outcome_ == outcome::value && !was_handed_out()) {
-    due_ = rhythm_ == rhythm::fixed_rate ? grid_.next(due_, executor.now())
-                                         : detail::after(executor.now(), grid_.period());
+    due_ = rhythm_ == rhythm::fixed_rate ? schedule_.next(due_, executor.now())
+                                         : detail::after(executor.now(), schedule_.period());
     deadline = due_;
     executor.on_rearmed(*this, due_);
     if (try_arm(*timers_)) return;

@@ -29,7 +29,7 @@ class loop_core : public executor_core {
   [[nodiscard]] worker_context make_context() noexcept { return {*this, 1, &driver_}; }
   /// Runs one ready item. False if there is none, even after a look at timers and I/O.
   bool run_one();
-  /// Forks and the others take turns, so neither starves (rule 7). Sets `tree_`.
+  /// Forks and the others take turns, so neither starves. Sets `tree_`.
   virtual work* pick();
   [[nodiscard]] virtual bool has_ready() const noexcept;
 

@@ -8,7 +8,7 @@
 namespace weft::detail {
 namespace {
 
-/// If every fork were in the draw, a large tree would unfold whole and crowd out the rest (rule 7).
+/// If every fork were a candidate, a large tree would unfold whole and crowd out the rest.
 constexpr std::size_t most_fork_candidates = 256;
 
 }  // namespace

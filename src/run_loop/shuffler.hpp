@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-/// Draws a loop's next item by lot. `pick` is for the loop's thread, the rest for any.
+/// Picks a loop's next item at random. `pick` is for the loop's thread, the rest for any.
 class shuffler {
  public:
   explicit shuffler(std::uint64_t seed) : random_(seed) {}
@@ -20,7 +20,7 @@ class shuffler {
   /// Takes in what is ready, and gives one item and its `tree`, or null.
   work* pick(ready_queue& ready, fork_queue& forks, fork_queue::tree_ref& tree) noexcept;
   [[nodiscard]] bool empty() const noexcept;
-  /// Moves the jobs that have not started to `jobs`, from the draw and then from `ready`.
+  /// Moves the jobs that have not started to `jobs`, from the candidates and then from `ready`.
   void take_new_jobs(ready_queue& ready, work_list& jobs) noexcept;
 
  private:

@@ -119,7 +119,7 @@ class test_core final : public loop_core {
     return waits_[static_cast<std::size_t>(source)].load(std::memory_order_relaxed) > 0;
   }
 
-  /// True if something became ready before our patience ran out.
+  /// True if something became ready before `timeout` of real time had passed.
   bool wait_for_outside_work(nanoseconds timeout) {
     const time_point give_up =
         detail::after(steady_clock::now(), std::max(timeout, least_real_wait));

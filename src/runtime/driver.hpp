@@ -34,7 +34,7 @@ class driver final : public poller_host, private timer_owner {
   // Any thread.
 
   void unpark() noexcept override;
-  /// Like `poll`, for an owner that is stuck (rule 7).
+  /// Like `poll`, for an owner that is stuck.
   void poll_for_owner(time_point now) noexcept;
   [[nodiscard]] bool has_io_to_take_over() const noexcept;
   poller& ensure_poller(poller_factory make);

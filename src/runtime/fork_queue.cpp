@@ -6,7 +6,7 @@
 namespace weft::detail {
 namespace {
 
-/// Now and then a task that steps aside does leave its tree, or a loop that yields and forks would
+/// Now and then a task that yields does leave its tree, or a loop that yields and forks would
 /// keep burying its siblings. A prime, so that no short loop falls in step with it.
 constexpr unsigned yields_until_new_tree = 251;
 

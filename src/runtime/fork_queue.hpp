@@ -4,7 +4,7 @@
 //
 // A *tree* is what descends from one new job or woken task. Within it the newest fork goes first,
 // which keeps memory in proportion to its depth. Trees take turns: on one stack for all, a long
-// computation would bury the forks of the others until it ends (rule 7).
+// computation would bury the forks of the others until it ends.
 
 #include <list>
 #include <memory>
@@ -29,7 +29,7 @@ class fork_queue {
   /// Gives the next fork and sets `current` to its tree, or gives null.
   work* pop(tree_ref& current) noexcept;
 
-  /// For a task that steps aside into the executor's FIFO. It mostly stays in its tree, or
+  /// For a task that yields into the executor's FIFO. It mostly stays in its tree, or
   /// recursion that yields at each level would unfold breadth-first.
   void record_yield(const work& task, const tree_ref& current) noexcept;
   /// For whatever leaves that FIFO, or null. Gives `item`, and sets `current` if it was remembered.

@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-/// What a watchdog sleeps on. While it *ticks*, it finds changes by itself. While it *dozes*, it
-/// must be told.
+/// What a watchdog sleeps on. While it *ticks*, it finds changes by itself. While it is *parked*,
+/// it must be told.
 ///
 /// Whoever makes a change stores it and then calls `unpark`. The watchdog calls `begin_park` and
 /// then looks again. All four steps are seq_cst, so one side sees the other.

@@ -8,7 +8,7 @@
 namespace weft::detail {
 namespace {
 
-/// How much of a thread's stack nested tasks may fill before it unwinds (rule 9).
+/// How much of a thread's stack nested tasks may fill before it unwinds.
 constexpr std::uintptr_t nesting_budget = std::uintptr_t{32} * 1024;
 
 }  // namespace

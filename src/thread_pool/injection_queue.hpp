@@ -14,7 +14,7 @@ namespace weft::detail {
 /// here and threads collect in batches, so the two sides rarely touch the same cache line.
 class alignas(cache_line) injection_queue {
  public:
-  /// Any thread: counts and appends `job`. False if the intake is closed or has no room left.
+  /// Any thread: counts and appends `job`. False if the queue is closed or has no room left.
   bool try_push(job_state& job, sharded_counters::shard& counts) noexcept;
   /// Any thread. Relaxed: only a hint to `collect`.
   [[nodiscard]] bool has_jobs() const noexcept {

@@ -89,7 +89,7 @@ bool pool_core::try_place(job_state& job) {
   if (!idle_.empty()) {
     if (was_blocked) job.announce_admitted();
     work* item = begin(job);
-    if (item == nullptr) item = next_job();  // A new thread must not idle beside a full queue (T1).
+    if (item == nullptr) item = next_job();  // A new thread must not idle beside a full queue.
     if (item != nullptr) give_to_spinner(*item);
     return true;
   }

@@ -9,17 +9,17 @@
 //   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
 //       thread is idle, nothing is queued or blocked.
 //   T2. New jobs wait in `queue_`; under `rejection::wait`, before it in `blocked_`. Resumptions
-//       and forks have lists of their own, with no bound (rule 2). A thread serves all in turn.
+//       and forks have lists of their own, with no bound. A thread serves all in turn.
 //   T3. A job is counted as completed in the same step in which its thread takes more work, goes
 //       idle or leaves, and its future is ready only after that. So a caller that has its result
 //       finds the thread free.
 //   T4. Threads come and go, so one lazily started driver thread serves timers and I/O. It also
 //       runs resumptions when no other thread can be started.
 //   T5. A stream of jobs should cost neither this lock nor a wake-up each. So while a job could
-//       only be queued, submitters use the `injected_`. That bends T1: it may be open beside idle
-//       threads if one thread, the *lookout*, is awake or being woken and will come to the lock
-//       before it runs anything. Whoever else takes the lock first closes the intake, and so
-//       restores T1.
+//       only be queued, submitters use the injection queue. That bends T1: it may be open beside
+//       idle threads if one *spinning worker* is awake or being woken, and will come to the lock
+//       before it runs anything. Whoever else takes the lock first closes the injection queue, and
+//       so restores T1.
 
 #include <atomic>
 #include <cstdint>
@@ -76,7 +76,7 @@ class pool_core final : public executor_core {
   void block(job_state& job, bool first = false) noexcept;
   void unblock(job_state& job) noexcept;
   job_state* displace_for(job_state& job);
-  /// Claims and counts a job that has left its list. Null for a husk.
+  /// Claims and counts a job that has left its list. Null for a tombstone.
   work* begin(job_state& job) noexcept;
   work* next_job() noexcept;
   void admit_blocked() noexcept;
@@ -113,13 +113,13 @@ class pool_core final : public executor_core {
   void start_driver();
   bool try_start_driver() noexcept;
 
-  // The intake (pool_lookout.cpp). Functions from `open_injection` on need the lock.
+  // The injection queue (pool_injection.cpp). Functions from `open_injection` on need the lock.
   void spin_for_jobs(const pool_thread& self) const noexcept;
-  /// Gives the lookout's next work, if any, and appoints another or closes the intake.
+  /// Gives the spinning worker's next work, if any. Another then spins, or the queue is closed.
   work* stop_spinning(pool_thread& self) noexcept;
   void open_injection() noexcept;
   void close_injection() noexcept;
-  /// `give_to_idle`, and makes that thread the lookout if one is needed.
+  /// `give_to_idle`, and makes that thread the spinning worker if one is needed.
   void give_to_spinner(work& item) noexcept;
   void make_spinner(pool_thread& thread) noexcept;
 

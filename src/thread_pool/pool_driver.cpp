@@ -1,4 +1,4 @@
-// The thread that serves a thread_pool's timers and I/O (T4).
+// The thread that serves a thread_pool's timers and I/O.
 
 #include <sys/prctl.h>
 

@@ -1,4 +1,4 @@
-// When a thread_pool's intake is open, and who watches it meanwhile (T5).
+// When a thread_pool's injection queue is open, and which worker spins on it meanwhile.
 
 #include <algorithm>
 

@@ -78,7 +78,8 @@ void pool_core::retire(job_state& job) noexcept {
     executor_core::retire(job);
     return;
   }
-  static_cast<pool_thread*>(own->worker)->ended = &job;  // T3.
+  // Left to finish_and_take(), so that a caller who has the result finds this thread free.
+  static_cast<pool_thread*>(own->worker)->ended = &job;
 }
 
 work* pool_core::next_resumption(fork_queue::tree_ref& tree) noexcept {
@@ -100,7 +101,7 @@ void pool_core::spread_resumptions() noexcept {
                             (limits_.growth == growth::threads_first || queue_.is_full());
       if (size_ >= std::max(limits_.core_threads, 1) && !may_grow) return;
       if (!try_start_thread()) {
-        if (size_ == 0) driver_.unpark();  // T4.
+        if (size_ == 0) driver_.unpark();  // The driver thread runs them instead.
         return;
       }
     }
@@ -237,7 +238,7 @@ work* pool_core::await_work(pool_thread& self, time_point deadline, bool spin) n
     if (work* const item = self.given()) return item;
     deadline = idle_deadline(self);
     const bool timed_out = now() >= deadline;
-    // The last thread may only go if the driver can stand in for it (T4).
+    // The last thread may only go if the driver can run resumptions in its place.
     if (must_leave() ||
         (timed_out && (size_ > 1 || counters().begun_count() == 0 || try_start_driver()))) {
       idle_.remove(self);

@@ -1,6 +1,7 @@
 #pragma once
 
-// Who sleeps, who searches, and who must be woken (rules 7 and 8).
+// Who sleeps, who searches, and who must be woken, so that no ready work is left behind and an
+// idle pool uses no CPU.
 //
 //   P1. Whoever makes work visible does so with seq_cst, then reads `wake_wanted` and, if a worker
 //       sleeps and none searches, wakes one. That one counts as searching from then on.

@@ -44,7 +44,7 @@ class stealing_core final : public executor_core {
   [[nodiscard]] sleep_protocol<>& sleepers() noexcept { return sleepers_; }
   /// On one CPU, a spinning worker only keeps out the thread that it waits for.
   [[nodiscard]] bool may_spin() const noexcept { return may_spin_; }
-  /// P2 of `sleep_protocol`.
+  /// For the last worker to stop searching: looks at every queue, and wakes one for any work.
   void wake_if_work_is_left() noexcept;
   [[nodiscard]] watchdog_state<>& watchdog_signal() noexcept { return watchdog_.state(); }
 

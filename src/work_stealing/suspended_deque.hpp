@@ -8,7 +8,7 @@
 
 namespace weft::detail {
 
-/// The forks of a tree whose turn has ended.
+/// The contents of a worker's deque, set aside because their tree's turn has ended.
 ///
 /// A large tree is a chain of these. The older part is the last entry of the newer, and goes into
 /// the deque as one entry: thieves can reach it there, and a later turn moves only the newest part.

@@ -7,8 +7,8 @@
 
 namespace weft::detail {
 
-/// Cuts a worker's time into slices without a timer. The worker reads the clock whenever its fuel
-/// runs out, and gets as much fuel as has lately lasted some microseconds.
+/// Cuts a worker's time into slices without a timer. The worker reads the clock whenever its
+/// cooperative budget runs out, and gets as much as has lately lasted some microseconds.
 class time_slicer {
  public:
   /// After a sleep, when nothing is known about the work to come.

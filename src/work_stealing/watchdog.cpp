@@ -73,7 +73,7 @@ bool watchdog::may_park() const noexcept {
     // One between jobs is only off the CPU, and may begin the next with no checkpoint.
     const bool in_same_job =
         seen.job != nullptr && metrics.job.load(std::memory_order_relaxed) == seen.job;
-    // New I/O needs no rouse: its task suspends, and help() has made a checkpoint follow that.
+    // New I/O needs no unpark: its task suspends, and help() has made a checkpoint follow that.
     return seen.found == condition::stuck && in_same_job &&
            !seen.watched->own_driver().has_io_to_take_over() &&
            metrics.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;

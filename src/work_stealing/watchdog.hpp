@@ -15,11 +15,11 @@ class stealing_core;
 class worker;
 
 /// Looks after workers that are stuck in a task. It serves their timers and I/O, so that what those
-/// wake goes to an idle worker (rule 7), and it warns of long stalls.
+/// wake goes to an idle worker, and it warns of long stalls.
 ///
 /// It is a thread of its own because every worker may be stuck. It ticks only while a worker makes
-/// progress, or is stuck with I/O that another could take. Otherwise it dozes until something is
-/// due (rule 8).
+/// progress, or is stuck with I/O that another could take. Otherwise it parks until something is
+/// due.
 class watchdog {
  public:
   watchdog(stealing_core& pool, std::chrono::nanoseconds stall_threshold) noexcept
@@ -53,7 +53,7 @@ class watchdog {
   void help(record& seen, time_point now) noexcept;
   void warn(const job_state* job) noexcept;
   [[nodiscard]] time_point warning_time(time_point now) const noexcept;
-  /// Whether the next change of each worker will rouse us.
+  /// Whether the next change of each worker will unpark us.
   [[nodiscard]] bool may_park() const noexcept;
   /// When a stuck worker next has a timer or a warning due.
   [[nodiscard]] time_point next_deadline() const noexcept;

@@ -15,7 +15,7 @@ namespace {
 
 /// An item from a queue counts as this many forked children.
 constexpr int cost_of_item = 16;
-/// Every so many fresh items, the pool's queue goes ahead of the worker's own.
+/// Every so many ready items, the pool's injection queue goes ahead of the worker's own.
 constexpr unsigned injection_queue_interval = 8;
 
 }  // namespace

@@ -1,13 +1,13 @@
 #pragma once
 
-// One thread of a work-stealing pool. Its work is in three places, all open to thieves (rule 7):
+// One thread of a work-stealing pool. Its work is in three places, all open to thieves:
 //
-//   - the deque: forks of the one tree that it is working on, newest first;
-//   - the ready queue: *fresh* work, that is new jobs and woken tasks, oldest first;
-//   - the shelf: the deques of trees whose turn has ended, oldest first.
+//   - the local deque: forks of the one tree that it is working on, newest first;
+//   - the ready queue: new jobs and woken tasks, oldest first;
+//   - the suspended deques: those of trees whose turn has ended, oldest first.
 //
-// At the end of a time slice it polls its timers and I/O. If anything waits, the running task steps
-// aside and its tree goes on the shelf. Fresh work and shelved trees then take slices in turn.
+// At the end of a time slice it polls its timers and I/O. If anything waits, the running task
+// yields and its deque is suspended. Ready work and suspended deques then take slices in turn.
 
 #include <atomic>
 #include <cstdint>
@@ -46,7 +46,7 @@ class worker {
 
   // Any thread.
 
-  /// Seq_cst, for P2 of `sleep_protocol`.
+  /// Seq_cst: either the last searcher sees the work here, or its producer sees a sleeper.
   [[nodiscard]] bool has_work() const noexcept;
   /// Sends its next fork or item to a checkpoint.
   void interrupt() noexcept;
@@ -60,7 +60,7 @@ class worker {
   work* next_local() noexcept;
   work* next_ready() noexcept;
   work* next_suspended(worker& owner) noexcept;
-  /// Readies an entry of a deque or a shelf. For a shelved tree, our deque must be empty.
+  /// Readies a fork or a suspended deque to run. For the latter, our own deque must be empty.
   work& claim(frame& entry) noexcept;
   void end_turn() noexcept;
 

@@ -35,7 +35,7 @@ struct tenfold_even_load : even_load {
   static constexpr std::int64_t count = 10 * even_load::count;
 };
 
-/// Repeats the load, so that the dear steps stay a hundredth of all.
+/// Repeats the load, so that the costly steps stay a hundredth of all.
 struct tenfold_skewed_load {
   static constexpr std::int64_t count = 10 * skewed_load::count;
   static std::int64_t step(std::int64_t i) { return skewed_load::step(i % skewed_load::count); }

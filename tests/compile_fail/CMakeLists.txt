@@ -1,4 +1,4 @@
-# Rule 12: misuse that must not compile. check.cmake says how the cases are written.
+# Misuse that must not compile. check.cmake says how the cases are written.
 
 # `misuse` is REFUSED, or ACCEPTED for a compiler that handles it correctly.
 function(weft_compile_check name source misuse)

@@ -15,7 +15,7 @@ namespace weft::model::sleep_protocol_tests {
 namespace {
 
 /// A busy worker forks one or two children while two others search and sleep. The parent and each
-/// child then block until all children have started, so a lost wake-up is a deadlock (rule 7).
+/// child then block until all children have started, so a lost wake-up is a deadlock.
 ///
 /// The private functions follow those of the same names in `fork_join`, `worker` and
 /// `stealing_core`.

@@ -17,7 +17,7 @@ class cancelled_wait : public scenario {
     if (index == 2) signal();
   }
 
-  void check_outcome() override { require(resumptions_.read() == 1, "the task resumes once (W1)"); }
+  void check_outcome() override { require(resumptions_.read() == 1, "the task resumes once"); }
 
  protected:
   static constexpr int succeeded = 1, cancelled = 2;
@@ -40,7 +40,7 @@ class cancelled_wait : public scenario {
 
   void suspend() {
     const bool waits = start();
-    stage_.write(started);  // The starter may use the wait until it lets go (W2).
+    stage_.write(started);  // The starter may use the wait until it lets go.
     if (!waits || release_hold()) resume();
   }
 
@@ -53,7 +53,7 @@ class cancelled_wait : public scenario {
     return state.release([this] {
       if (!keeps_step("abort")) return;
       require(stage_.read() == started, "abort comes after start, and at most once");
-      require(reason_.read() == 1, "whoever aborts sees what came before the stop (W3)");
+      require(reason_.read() == 1, "whoever aborts sees what came before the stop");
       abort();
       stage_.write(aborted);
     });
@@ -76,7 +76,7 @@ class wait_for_permit final : public cancelled_wait {
   void check_outcome() override {
     cancelled_wait::check_outcome();
     const int received = outcome.read() == succeeded ? 1 : 0;
-    require(received + permits_.read() == given_, "no permit goes to a task that throws (W4)");
+    require(received + permits_.read() == given_, "no permit goes to a task that throws");
   }
 
  private:
@@ -94,7 +94,7 @@ class wait_for_permit final : public cancelled_wait {
   void abort() override {
     {
       const detail::lock_guard guard(queue_);
-      require(listed_.read() == 1, "a wait that was claimed is not aborted (W4)");
+      require(listed_.read() == 1, "a wait that was claimed is not aborted");
       listed_.write(0);
     }
     complete(cancelled);

@@ -34,13 +34,13 @@ class future_state {
 
   /// Takes a reference for a new future, before the state is shared.
   void open_future() noexcept;
-  /// Gives that reference up. An error that nobody took is reported (rule 6).
+  /// Gives that reference up. An error that nobody took is reported.
   void close_future() noexcept;
 
   [[nodiscard]] bool is_ready() const noexcept { return has(ready); }
   [[nodiscard]] bool is_taken() const noexcept { return has(taken); }
 
-  /// Blocks the thread. `call` names the public function, for the errors of rule 12.
+  /// Blocks the thread. `call` names the public function, for the error if blocking is refused.
   bool wait_for(any_duration timeout, const char* call);
   /// False if it is ready already; otherwise `watcher` is told, once.
   bool watch(future_watcher& watcher);

@@ -1,15 +1,15 @@
 #pragma once
 
-// The life of a job (rule 1).
+// The life of a job, which ends exactly once.
 //
 //   J1. Whoever sets `claimed` decides its fate: a worker starts it; a canceller, a rejection or a
 //       shutdown drops it. Everybody else leaves it alone.
-//   J2. One reference, the runner's, travels with the job: from its `runnable` to a queue or a
-//       wheel, and on to the thread that runs it. A job that was claimed where it could not be
-//       removed stays behind as a husk, and whoever finds it lets that reference go.
-//   J3. While `host_` is set the job has an entry in that executor's ledger, which keeps the
-//       executor from terminating.
-//   J4. It ends in this order: captures freed, counted, future ready, entry closed.
+//   J2. One reference, the *run reference*, travels with the job: from its `runnable` to a queue or
+//       a wheel, and on to the thread that runs it. A job that was claimed where it could not be
+//       removed stays behind as a tombstone, and whoever finds it lets that reference go.
+//   J3. While `host_` is set the job is outstanding work of that executor, and keeps it from
+//       terminating.
+//   J4. It ends in this order: captures freed, counted, future ready, no longer outstanding.
 
 #include <atomic>
 #include <cstdint>
@@ -49,13 +49,13 @@ class job_state : public future_state, public work, public stop_node, public tas
 
   // These need the claim.
 
-  /// Runs it on a thread of its executor, and takes over the runner's reference.
+  /// Runs it on a thread of its executor, and takes over the run reference.
   virtual void start() noexcept;
-  /// Ends it without running it. The runner's reference stays where it is.
+  /// Ends it without running it. The run reference stays where it is.
   void drop(outcome why) noexcept;
   /// Runs it on the calling thread after it has left its executor, like `start`.
   virtual void run_outside(blocking_runner run_coroutine);
-  /// The last two steps of J4, and the release of the runner's reference.
+  /// The last two steps of J4, and the release of the run reference.
   void conclude() noexcept;
 
   bool cancel(stop_batch& stops) noexcept final;
@@ -71,7 +71,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   [[nodiscard]] virtual bool is_coroutine() const noexcept = 0;
   /// Whether `run_outside` may have to wait.
   [[nodiscard]] virtual bool blocks_its_caller() const noexcept { return is_coroutine(); }
-  /// False for a task on its way back to an executor that it is already inside (rule 2).
+  /// False for a task on its way back to an executor that it is already inside.
   [[nodiscard]] virtual bool is_new_work() const noexcept { return true; }
 
   // Relaxed: the claim orders them, except for the comparison in runs_on().
@@ -96,7 +96,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   /// Calls the user's callable. Gives the frame of the task that it returned, if any.
   virtual frame* invoke() = 0;
   virtual void release_captures() noexcept = 0;
-  /// Takes a claimed job out of where it waits. True gives the caller the runner's reference.
+  /// Takes a claimed job out of where it waits. True gives the caller the run reference.
   virtual bool withdraw(job_host& host) noexcept;
 
   void task_failed(std::exception_ptr error) noexcept override;
@@ -121,7 +121,7 @@ bool is_new_job(const work& item) noexcept;
 /// The job that `item` starts or belongs to, or null.
 const job_state* job_of(const work& item) noexcept;
 
-/// Owns the runner's reference of an unclaimed job (J2), and drops the job if nobody takes it.
+/// Owns the run reference of an unclaimed job (J2), and drops the job if nobody takes it.
 class runnable {
  public:
   runnable() noexcept = default;

@@ -27,8 +27,8 @@ class poller {
   virtual void wait(time_point deadline) noexcept = 0;
   /// Any thread: ends the current `wait`, or the next one.
   virtual void wake() noexcept = 0;
-  /// Another thread: `poll` on behalf of an owner that seems stuck, where the kernel allows it
-  /// (rule 7). It never waits for the owner.
+  /// Another thread: `poll` on behalf of an owner that seems stuck, where the kernel allows it.
+  /// It never waits for the owner.
   virtual void poll_for_owner() noexcept = 0;
   /// Any thread: operations that have begun and not completed.
   [[nodiscard]] virtual std::int64_t in_flight() const noexcept = 0;

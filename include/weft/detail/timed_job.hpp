@@ -10,10 +10,10 @@ namespace weft::detail {
 class timer_queue;
 
 /// A job that waits in a timer wheel. It counts as begun from the moment it is scheduled, so when
-/// it is due it is resumed and not admitted (rule 2).
+/// it is due it is resumed and not admitted.
 class timed_job : public job_state, public timer {
  public:
-  /// Puts a new or a claimed job on `timers`, with the runner's reference. False, with no change,
+  /// Puts a new or a claimed job on `timers`, with the run reference. False, with no change,
   /// if it was cancelled or its executor has shut down.
   bool try_arm(timer_queue& timers) noexcept;
 
@@ -47,7 +47,7 @@ class periodic_job : public timed_job {
  private:
   void task_ended() noexcept final;
 
-  tick_grid grid_;
+  tick_schedule schedule_;
   time_point due_;  // Not `deadline`, which the wheel raises when it lies in the past.
   rhythm rhythm_;
   bool stop_on_error_;

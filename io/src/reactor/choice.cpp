@@ -51,7 +51,7 @@ ring_mode best_ring_mode(const poller_host& host) {
   if (mode.value() == "plain") return ring_mode::plain;
   if (mode.value() == "coop") return ring_mode::coop;
   if (!mode.value().empty() && mode.value() != "defer") mode.refuse("defer, coop or plain");
-  // No other thread can reap a deferring ring, as rule 7 asks.
+  // The watchdog must be able to reap a stuck worker's ring, which a deferring one forbids.
   return host.is_exclusive() ? ring_mode::defer : ring_mode::coop;
 }
 

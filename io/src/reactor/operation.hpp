@@ -46,8 +46,8 @@ class io_operation final : public wait,
 
   io_request request;
   int result = 0;
-  stage at = stage::fresh;  // R1 of `reactor`.
-  bool is_posted = false;   // R2.
+  stage at = stage::fresh;  // Guarded by the reactor's owner lock.
+  bool is_posted = false;   // Guarded by the reactor's inbox lock.
 
  private:
   bool start() override;

@@ -137,7 +137,7 @@ io_operation* reactor::next_posted() noexcept {
   const lock_guard lock(inbox_lock_);
   while (io_operation* const posted = inbox_.pop_front()) {
     posted->is_posted = false;
-    // Only the holder of the owner lock can end any other, so it outlives this lock (R3).
+    // Only the holder of the owner lock can end any other, so it outlives this lock.
     if (posted->at != stage::out_of_reach) return posted;
   }
   has_posted_.store(false, std::memory_order_relaxed);
@@ -173,7 +173,7 @@ void reactor::wait(time_point deadline) noexcept {
     const time_point now = std::chrono::steady_clock::now();
     run(std::max(deadline, now) - now);
   }
-  if (std::exchange(was_woken_, false)) {  // R5.
+  if (std::exchange(was_woken_, false)) {  // Only here, or the owner could miss a wake-up.
     eventfd_t count = 0;
     ::eventfd_read(wake_fd_.get(), &count);
   }

@@ -5,13 +5,12 @@
 //   R1. The *owner lock* guards the backend and each operation's `stage`. The host's thread holds
 //       it even while it sleeps, and `poll_for_owner` only tries it. An exclusive host needs none.
 //   R2. Any other thread posts to the *inbox*, which has a lock of its own: to start an operation
-//       and to cancel one. The poster holds the wait (W2), so the reactor outlives the call.
+//       and to cancel one. The task cannot resume during that call, so the reactor outlives it.
 //   R3. A cancellation may be posted after the operation has ended. Its task then withdraws it, so
 //       an operation is alive for as long as it is in the inbox.
 //   R4. An operation ends only when the kernel has let go of it, and its result outranks a stop.
-//   R5. Only `wait` resets the doorbell. Were `poll_for_owner` to, an owner that is about to sleep
-//   would
-//       miss its wake-up.
+//   R5. Only `wait` resets the eventfd that `wake` writes. Were `poll_for_owner` to, an owner that
+//       is about to sleep would miss its wake-up.
 
 #include <atomic>
 #include <chrono>
@@ -68,7 +67,7 @@ class reactor : public poller {
   /// Hurries one that `submit` has kept.
   virtual void cancel_submitted(io_operation& /*stopping*/) noexcept {}
   /// Submits and completes what it can. Unless `limit` is `no_wait`, it first waits that long for
-  /// an event or the doorbell.
+  /// an event or a `wake`.
   virtual void run(timeout limit) noexcept = 0;
 
   /// Performs the operation once its descriptor is ready.

@@ -32,7 +32,7 @@ class readiness_set {
   void remove(io_operation& waiting) noexcept;
 
   /// Waits for events, for ever if there is no `timeout`. Performs the operations that are ready
-  /// and moves them to `ended`, with their results. True if the doorbell rang.
+  /// and moves them to `ended`, with their results. True if the wake-up descriptor is readable.
   bool collect(std::optional<std::chrono::nanoseconds> timeout, operation_list& ended) noexcept;
 
  private:

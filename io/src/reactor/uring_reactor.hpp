@@ -10,7 +10,7 @@
 //   U3. What must wait for readiness does so in the `readiness_set`, whose descriptor the ring
 //       polls. That includes a send which finds no room: the ring's own poll also fires for a peer
 //       that has half-closed, and would retry until it has to block a kernel thread.
-//   U4. The doorbell is polled, not read, so no kernel write is pending when the ring is closed.
+//   U4. `wake_fd_` is polled, not read, so no kernel write is pending when the ring is closed.
 
 #include "reactor/reactor.hpp"
 #include "reactor/ring.hpp"

@@ -10,21 +10,21 @@ namespace weft {
 
 /// What a fixed-rate job or an `interval` does once it has fallen behind.
 enum class missed_tick : std::uint8_t {
-  delay,     ///< Run once at once, and restart the grid there.
-  skip,      ///< Drop the missed runs, and keep the grid.
+  delay,     ///< Run once at once, and restart the schedule there.
+  skip,      ///< Drop the missed runs, and keep the schedule.
   catch_up,  ///< Make up every missed run back to back, as the JDK does.
 };
 
 namespace detail {
 
-/// The grid of a fixed rate.
-class tick_grid {
+/// The due times of a fixed rate.
+class tick_schedule {
  public:
   /// Throws `std::invalid_argument` unless `period` is above zero.
-  tick_grid(any_duration period, missed_tick on_missed_tick);
+  tick_schedule(any_duration period, missed_tick on_missed_tick);
 
   [[nodiscard]] std::chrono::nanoseconds period() const noexcept { return period_; }
-  /// Where the grid stands once the tick that was `due` has begun at `now`.
+  /// Where the schedule stands once the tick that was `due` has begun at `now`.
   [[nodiscard]] time_point anchor(time_point due, time_point now) const noexcept;
   /// The tick after `anchor`, for a run that ended at `now`.
   [[nodiscard]] time_point next(time_point anchor, time_point now) const noexcept;
@@ -50,7 +50,7 @@ class interval {
   task<time_point> tick();
 
  private:
-  detail::tick_grid grid_;
+  detail::tick_schedule schedule_;
   time_point anchor_;
   bool started_;
 };

@@ -70,7 +70,7 @@ element_span<std::ranges::subrange<It>> span_of(It first, It last) {
 template <class First, class Last>
 using span_element = decltype(span_of(std::declval<First>(), std::declval<Last>())[0]);
 
-/// Owns an element that is not a reference until the task it was given to has ended (rule 11).
+/// Owns an element that is not a reference until the task it was given to has ended.
 template <class T, class Element, class F>
 task<T> await_step(F& fn, Element element) {
   auto child = std::invoke(fn, std::forward<Element>(element));

@@ -20,7 +20,7 @@ class scope;
 
 namespace detail {
 
-/// The join and the region of one `with_scope`. The body holds one count until it parks.
+/// The join and the cancel scope of one `with_scope`. The body holds one count until it parks.
 class scope_join : public group_join {
   class awaiter : public native_awaiter, public std::suspend_always {
    public:

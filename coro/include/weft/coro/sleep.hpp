@@ -29,7 +29,7 @@ class sleep_wait : public wait, private timer {
   timer_service* timers_ = nullptr;
 };
 
-/// A region that is stopped when its time is up.
+/// A cancel scope that is stopped when its time is up.
 class timeout_scope final : public cancel_scope, private timer {
  public:
   explicit timeout_scope(any_duration limit);

@@ -145,7 +145,7 @@ void accept_task(const task<T>&);
 template <class A>
 concept is_task = requires(A& candidate) { detail::accept_task(candidate); };
 
-/// For a callable whose result is dropped (rule 12).
+/// Refuses a callable whose result is dropped but should have been awaited.
 template <class Result>
 constexpr void require_nothing_to_await() noexcept {
   static_assert(!awaitable<Result>,

@@ -17,7 +17,7 @@ namespace weft {
 
 namespace detail {
 
-/// The region that the arms of one `when_any` run in.
+/// The cancel scope that the arms of one `when_any` run in.
 class race : public cancel_scope {
  public:
   void arm_succeeded() noexcept;
@@ -66,7 +66,7 @@ task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequenc
 
 /// Runs the awaitables side by side until one ends, then cancels the others and waits for them.
 ///
-/// Gives one `std::optional` an arm (of `std::monostate` for void). Several may hold a value: an
+/// Gives one `std::optional` per arm (of `std::monostate` for void). Several may hold a value: an
 /// arm that succeeds before the cancellation reaches it keeps its result, so no message is lost. An
 /// arm's exception is rethrown if no arm has a value; otherwise it goes to `on_error`.
 ///

@@ -14,8 +14,8 @@ namespace detail {
 void yield_task(frame& task, std::source_location where) noexcept;
 
 enum class yield_kind : std::uint8_t {
-  always,    ///< Steps aside, and is a cancellation point.
-  when_due,  ///< The same, but steps aside only when the task's turn is over.
+  always,    ///< Yields, and is a cancellation point.
+  when_due,  ///< The same, but yields only when the task's turn is over.
 };
 
 template <yield_kind Kind>

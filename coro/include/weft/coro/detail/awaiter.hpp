@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// Marks weft's own awaiters, which keep to F2 and rule 3 by themselves.
+/// Marks weft's own awaiters, which set `this_thread.suspended` and resume at home by themselves.
 struct native_awaiter {};
 
 /// Marks what moves the task that awaits it, and so makes no sense inside a combinator.
@@ -46,7 +46,7 @@ using awaiter_of = decltype(get_awaiter(std::declval<A>()));
 
 // g++ 12 destroys the captures of a temporary lambda twice in a statement with co_await (GCC bug
 // 107288). Calls that are given such a callable return their usual type with a mark on it, and
-// awaiting a marked temporary does not compile (rule 12).
+// awaiting a marked temporary does not compile.
 
 #if defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 13
 inline constexpr bool compiler_breaks_temporaries = true;

@@ -4,7 +4,7 @@
 
 namespace weft::detail {
 
-/// Puts the running task in a region of its own for the life of a local variable.
+/// Puts the running task in a cancel scope of its own for the life of a local variable.
 class cancel_scope : public stop_node {
  public:
   explicit cancel_scope(link_kind kind = link_kind::cancel_scope) noexcept;

@@ -9,7 +9,7 @@ namespace weft::detail {
 std::int64_t not_negative(std::int64_t value, std::string_view what);
 std::int64_t above_zero(std::int64_t value, std::string_view what);
 
-/// Prints `message` and aborts: for misuse where nothing can be thrown (rule 12).
+/// Prints `message` and aborts: for misuse where nothing can be thrown.
 [[noreturn]] void die(std::string_view message) noexcept;
 
 }  // namespace weft::detail

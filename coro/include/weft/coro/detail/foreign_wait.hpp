@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-/// A wait on another library's awaitable. That library is handed a stand-in coroutine, whose
-/// resumption sends the real task home (rule 3). It cannot be cancelled.
+/// A wait on another library's awaitable. That library is handed a proxy coroutine, whose
+/// resumption sends the real task home. It cannot be cancelled.
 class foreign_wait : public wait {
  public:
   [[nodiscard]] const char* waits_for() const noexcept override { return "another library"; }

@@ -12,7 +12,7 @@
 namespace weft::detail {
 
 /// The awaiter behind `when_all`: offers all children but the first to thieves, then runs as
-/// nested calls those that are left (F1).
+/// nested calls those that are left.
 class fork_join : public group_join, public native_awaiter {
  public:
   template <class Promise>
@@ -36,7 +36,7 @@ class fork_join : public group_join, public native_awaiter {
 
   bool fork(std::span<frame* const> children);
   bool fork(frame& first, frame& second);
-  /// Starts the children even in a cancelled task, for those that are `already_started` (rule 5).
+  /// Starts the children even in a cancelled task, for those that are `already_started`.
   bool fork_even_if_stopped(std::span<frame* const> children) { return fork_slow(children, true); }
 
   /// Ends the fork, and rethrows the first exception of a child.

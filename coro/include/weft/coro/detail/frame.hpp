@@ -7,9 +7,9 @@
 //   F2. A task that really suspends sets `this_thread.suspended`. Each caller below it on the stack
 //       sees that, parks on its `join` and returns, until the thread is back in its executor.
 //   F3. A suspended task is only ever resumed by `drive`, at the bottom of a stack. When it ends,
-//       `drive` tells its join. Its parameters are gone by then (rule 4).
+//       `drive` tells its join. Its parameters are gone by then.
 //   F4. Past a stack limit a task is not nested but queued, and the stack unwinds as in F2. Nothing
-//       relies on tail calls (rule 9).
+//       relies on tail calls.
 
 #include <coroutine>
 #include <source_location>
@@ -32,9 +32,9 @@ struct frame : work {
 
   /// Saves the thread's context before a real suspension.
   void save(std::source_location where) noexcept;
-  /// Makes the task ready on its home executor (rule 3). It may be gone when this returns.
+  /// Makes the task ready on its home executor. It may be gone when this returns.
   void post_home() noexcept;
-  /// The same for the running task, as it steps aside.
+  /// The same for the running task, as it yields.
   void requeue() noexcept;
 
   // Set as it starts.

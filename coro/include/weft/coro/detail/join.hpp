@@ -40,7 +40,7 @@ class task_owner : public join {
  public:
   virtual void task_failed(std::exception_ptr error) noexcept = 0;
   virtual void task_ended() noexcept = 0;
-  /// The join that this one stands in for, while its task visits another executor.
+  /// The join that this one replaces while its task has switched to another executor.
   [[nodiscard]] virtual join* replaced_join() noexcept { return nullptr; }
 
  protected:
@@ -71,7 +71,7 @@ class task_join : public join {
   };
 };
 
-/// The join of several children. The first exception stops the others (rule 4).
+/// The join of several children. The first exception stops the others.
 class group_join : public task_join {
  public:
   [[nodiscard]] stop_node& node() noexcept { return node_; }

@@ -20,7 +20,7 @@ namespace weft::detail {
 
 /// Decides how many steps of a plain loop to run in one go, and when to split what is left.
 ///
-/// The size follows the clock, so that cheap steps are not slowed and dear ones stay responsive.
+/// The size follows the clock, so that cheap steps are not slowed and costly ones stay responsive.
 /// Past a few first splits, a range is only split for a worker that has nothing to do.
 class auto_partitioner {
  public:
@@ -34,7 +34,7 @@ class auto_partitioner {
   std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
   void end_chunk(std::uint64_t steps_done) noexcept;
 
-  /// Steps may turn dear all at once, so a chunk is run in strides and can end after any of them.
+  /// Steps may turn costly all at once, so a chunk is run in strides and can end after any of them.
   [[nodiscard]] std::uint64_t stride() const noexcept { return (grain_ / strides_per_chunk) + 1; }
   [[nodiscard]] static bool should_end_chunk() noexcept;
 
@@ -46,8 +46,8 @@ class auto_partitioner {
   int forced_splits_;
 };
 
-/// For a step that threw. Stopping the loop's own region reaches every piece now; from fork to
-/// fork, the stop would wait for siblings that may be queued behind the rest of the loop.
+/// For a step that threw. Stopping the loop's own cancel scope reaches every piece now; from fork
+/// to fork, the stop would wait for siblings that may be queued behind the rest of the loop.
 [[noreturn]] inline void stop_loop_and_rethrow() {
   this_thread.scope->request_stop();
   throw;

@@ -53,7 +53,7 @@ task<> discard_result(task<T> child) {
   static_cast<void>(co_await child);
 }
 
-/// A callable with copies of its arguments, to be kept until its task has ended (rule 11).
+/// A callable with copies of its arguments, to be kept until its task has ended.
 template <class F, class... Args>
 class owned_call {
  public:

@@ -50,18 +50,19 @@ enum class wait_source : std::uint8_t {
 /// All that a task needs from its home executor.
 class scheduler {
  public:
-  /// Queues work that is already inside the executor, so it is never refused (rule 2). Any thread.
+  /// Queues work that is already inside the executor, so it is never refused. Any thread.
   virtual void post(work& item) noexcept = 0;
 
   // The rest is called on the executor's own threads, unless it says otherwise.
 
-  /// Like `post`, for the running task as it steps aside.
+  /// Like `post`, for the running task as it yields.
   virtual void requeue(work& item) noexcept { post(item); }
   /// Queues a forked child ahead of older ones, where there is no `local_deque`.
   virtual void post_fork(work& child) noexcept { post(child); }
   /// Called after a push on a `local_deque` while a worker sleeps and none searches.
   virtual void wake_thief() noexcept {}
-  /// Called when the thread's fuel is spent. Refills it, or returns true: "step aside" (rule 7).
+  /// Called when the thread's cooperative budget is spent. Refills it, or returns true if the
+  /// running task must yield to other ready work.
   virtual bool checkpoint() noexcept = 0;
 
   [[nodiscard]] virtual time_point now() const noexcept = 0;
@@ -70,7 +71,7 @@ class scheduler {
   /// Throws if the thread that serves the timers cannot be started.
   virtual timer_service& timers() = 0;
 
-  /// Takes an exception that nobody else will see (rule 6).
+  /// Takes an exception that nobody else will see.
   virtual void report(std::exception_ptr error) noexcept = 0;
   /// Any thread. `change` is 1 as a wait begins and -1 as it ends.
   virtual void count_wait(wait_source /*source*/, int /*change*/) noexcept {}

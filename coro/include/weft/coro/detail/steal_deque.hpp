@@ -9,7 +9,7 @@
 //
 //   D1. Below the boundary the owner writes `bottom` with seq_cst, as in plain Chase-Lev.
 //   D2. From the boundary on it uses a light fence only. A thief that finds `top` there pays
-//       for both sides with a heavy fence, so no item is ever out of reach (rule 7).
+//       for both sides with a heavy fence, so no item is ever out of reach.
 //   D3. The boundary only grows, and only the owner moves it.
 
 #include <algorithm>

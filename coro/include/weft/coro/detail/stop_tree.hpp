@@ -1,15 +1,15 @@
 #pragma once
 
-// The tree that carries a stop request to every wait below it (rule 5).
+// The tree that carries a stop request to every wait below it.
 //
-//   S1. A node is a *region* (a job, a scope, a timeout, a shield) or a *fork* (one `when_all`).
-//       The leaves are listeners: waits, and bridges to `std::stop_token`.
-//   S2. A region joins its parent's list when it is made. A fork only knows its parent, and joins
-//       when something below it waits, is stolen or fails. So a plain fork takes no lock.
+//   S1. A node is a *cancel scope* (a job, a `with_scope`, a timeout, a shield) or a *fork* (one
+//       `when_all`). The leaves are listeners: waits, and bridges to `std::stop_token`.
+//   S2. A cancel scope joins its parent's list when it is made. A fork only knows its parent, and
+//       joins when something below it waits, is stolen or fails. So a plain fork takes no lock.
 //   S3. The `stopped` flag of a linked node is exact. An unlinked fork has that of its nearest
 //       linked ancestor.
-//   S4. A region is *alarmed* while it, or a fork directly in it, is stopped. A running task reads
-//       that one word, and looks further only if it is set.
+//   S4. A cancel scope's `may_be_stopped` is true while it, or a fork directly in it, is stopped. A
+//       running task reads that one word, and looks further only if it is set.
 //   S5. A node's lock guards its list. Locks are taken from parent to child.
 //   S6. Listeners are claimed under those locks and told after them, so no foreign code runs
 //       under a lock of the tree.
@@ -63,7 +63,7 @@ class stop_listener : public stop_link {
   /// Called under the tree's locks. True asks for `deliver_stop`, and the listener must then stay
   /// alive until it comes.
   virtual bool claim_stop() noexcept = 0;
-  /// Further stops that this one causes go into `batch`, which keeps the stack flat (rule 9).
+  /// Further stops that this one causes go into `batch`, which keeps the stack flat.
   virtual void deliver_stop(stop_batch& batch) noexcept = 0;
 
  protected:
@@ -99,12 +99,12 @@ class stop_node : public stop_link {
  public:
   /// A fork. It must `attach_lazily` before use.
   stop_node() noexcept : stop_link(link_kind::fork) {}
-  /// A region whose work counts as part of `job`.
+  /// A cancel scope whose work counts as part of `job`.
   stop_node(link_kind kind, job_state* job) noexcept;
   ~stop_node() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
   void attach_lazily(stop_node* parent) noexcept { parent_ = parent; }
-  /// Puts a region below `parent`, whose stop it inherits unless it is a shield.
+  /// Puts a cancel scope below `parent`, whose stop it inherits unless it is a shield.
   void attach(stop_node& parent) noexcept;
   /// Leaves the parent's list. Nothing may be waiting below any more.
   void detach() noexcept;
@@ -121,7 +121,7 @@ class stop_node : public stop_link {
   void request_stop(stop_batch& batch) noexcept;
   void request_stop() noexcept;
   [[nodiscard]] bool stop_requested() const noexcept;
-  /// Of a region (S4). Relaxed: a hint to call `stop_requested`.
+  /// Of a cancel scope (S4). Relaxed: a hint to call `stop_requested`.
   [[nodiscard]] bool may_be_stopped() const noexcept {
     return state_.load(std::memory_order_relaxed) >= stopped;
   }
@@ -137,7 +137,7 @@ class stop_node : public stop_link {
   void drop_token() noexcept;
 
   [[nodiscard]] stop_node* parent() const noexcept { return parent_; }
-  /// Of a linked node: the nearest region at or above it, and the job that it belongs to.
+  /// Of a linked node: the nearest cancel scope at or above it, and the job that it belongs to.
   [[nodiscard]] stop_node& nearest_scope() noexcept {
     return kind() == link_kind::fork ? *scope_ : *this;
   }
@@ -177,7 +177,7 @@ class stop_node : public stop_link {
   }
 
  private:
-  // `state_` above the kind. A region counts its stopped forks from `one_stopped_fork` up.
+  // `state_` above the kind. A cancel scope counts its stopped forks from `one_stopped_fork` up.
   static constexpr std::uint32_t linked = 8, stopped = 16, counted_in_scope = 32,
                                  one_stopped_fork = 64;
 
@@ -192,7 +192,7 @@ class stop_node : public stop_link {
   };
   union {
     stop_node* scope_;  // A fork's.
-    job_state* job_;    // A region's.
+    job_state* job_;    // A cancel scope's.
   };
 };
 

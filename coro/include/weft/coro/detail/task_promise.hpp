@@ -26,7 +26,7 @@ struct promise_base : frame {
 
   // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them.
   std::suspend_always initial_suspend() noexcept { return {}; }
-  std::suspend_never final_suspend() noexcept { return {}; }  // F1.
+  std::suspend_never final_suspend() noexcept { return {}; }  // The frame frees itself.
   // NOLINTEND(readability-convert-member-functions-to-static)
   void unhandled_exception() noexcept;
 

@@ -32,11 +32,11 @@ struct thread_state {
   local_deque* deque = nullptr;
   stop_node* node = nullptr;
   stop_node* scope = nullptr;
-  /// Tasks run as nested calls only while the stack is above this address (rule 9).
+  /// Tasks run as nested calls only while the stack is above this address, which bounds it.
   std::uintptr_t stack_limit = 0;
   /// A task to start once the stack has unwound.
   frame* deferred = nullptr;
-  /// Forks and waits left until the next `scheduler::checkpoint`.
+  /// The cooperative budget: forks and waits left until the next `scheduler::checkpoint`.
   int budget = 0;
   /// Whether the task that just gave the thread back has suspended rather than ended.
   bool suspended = false;
@@ -66,7 +66,7 @@ inline void throw_if_stop_requested() {
   if (stop_requested()) throw_cancelled();
 }
 
-/// Spends one unit of fuel. True if the running task should step aside (rule 7).
+/// Spends one unit of the budget. True if other ready work is owed a turn.
 inline bool should_yield() noexcept {
   return --this_thread.budget < 0 && this_thread.home->checkpoint();
 }

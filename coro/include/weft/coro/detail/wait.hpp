@@ -11,7 +11,7 @@
 namespace weft::detail {
 
 /// The awaiter base of every real wait: a sleep, a lock, a future, an I/O operation. It brings
-/// cancellation (rule 5), the return home (rule 3) and a line in the task dump.
+/// cancellation, the return home and a line in the task dump.
 ///
 /// A derived class implements `start` and `abort`, arranges for one call of `complete` or
 /// `complete_cancelled`, and calls `finish` first thing in `await_resume`.
@@ -33,7 +33,7 @@ class wait : public stop_listener, public native_awaiter {
   void complete() noexcept;
   void complete_cancelled() noexcept;
 
-  /// W4 of `wait_state`.
+  /// For a signaller that has something to give. False if a stop came first.
   [[nodiscard]] bool try_claim() noexcept { return state_.try_claim(); }
   [[nodiscard]] bool is_stopping() const noexcept { return state_.is_stopping(); }
 
@@ -55,7 +55,7 @@ class wait : public stop_listener, public native_awaiter {
   /// while nothing else knows the wait.
   virtual bool start() = 0;
   /// Hurries the wait to its end. Called at most once, after `start`, on any thread and with no
-  /// lock held. It may race with completion, but the wait stays alive (W2).
+  /// lock held. It may race with completion, but the caller keeps the wait alive.
   virtual void abort(stop_batch& stops) noexcept = 0;
 
   /// Leaves the stop tree, and throws `cancelled_error` after `complete_cancelled`.

@@ -80,7 +80,7 @@ class wait_queue : public futex_mutex {
 };
 
 /// The result of a call such as `mutex::lock`: a movable description, from which `co_await` builds
-/// the pinned `Awaiter`.
+/// the immovable `Awaiter`.
 template <class Awaiter, class Argument>
 class [[nodiscard("weft: nothing happens until you co_await it")]] operation {
  public:

@@ -7,7 +7,7 @@
 //       So either may go on using the wait while another thread completes it.
 //   W3. A stop that finds the wait held is carried out by the holder.
 //   W4. A signaller that has something to give `claims` the wait first. Of a claim and a stop only
-//       the first counts, so no permit or message goes to a task that then throws (rule 5).
+//       the first counts, so no permit or message goes to a task that then throws.
 
 #include <atomic>
 #include <cstdint>
