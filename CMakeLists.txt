@@ -18,7 +18,6 @@ include(WeftTargets)
 
 find_package(Threads REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(prometheus-cpp CONFIG QUIET)
 
 add_subdirectory(coro)
 add_subdirectory(src)

@@ -2,6 +2,8 @@
 
 include(GNUInstallDirs)
 
+set(WEFT_PACKAGE_DIR "${CMAKE_INSTALL_LIBDIR}/cmake/weft")
+
 option(WEFT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 
 function(weft_warnings target)
@@ -40,6 +42,32 @@ function(weft_layer name include_dir source_dir)
   # Without this, position-independent code cannot inline one of its own functions into another.
   target_compile_options(${target} PRIVATE -fno-semantic-interposition)
   weft_warnings(${target})
+endfunction()
+
+# weft_install_layer(NAME MODULE DESCRIPTION [PUBLIC MODULES...] [PRIVATE MODULES...]) installs
+# weft::NAME, also as the pkg-config module MODULE that requires the others.
+function(weft_install_layer name module description)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "PUBLIC;PRIVATE")
+  set(target weft_${name})
+  get_target_property(include_dir ${target} WEFT_INCLUDE_DIR)
+  install(DIRECTORY "${include_dir}/" TYPE INCLUDE FILES_MATCHING PATTERN "*.hpp")
+  install(TARGETS ${target} EXPORT ${target})
+  install(EXPORT ${target} NAMESPACE weft:: FILE ${name}-targets.cmake
+          DESTINATION "${WEFT_PACKAGE_DIR}")
+
+  # With only an archive installed, `pkg-config --libs` has to work without `--static`.
+  if(NOT BUILD_SHARED_LIBS)
+    list(APPEND arg_PUBLIC ${arg_PRIVATE})
+    set(arg_PRIVATE "")
+  endif()
+  list(JOIN arg_PUBLIC " " requires)
+  list(JOIN arg_PRIVATE " " requires_private)
+  string(REPLACE "-" "_" library ${module})
+  file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weft.pc.in"
+                 "${PROJECT_BINARY_DIR}/pkgconfig/${module}.pc" @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/pkgconfig/${module}.pc"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
 endfunction()
 
 # weft_program(NAME SOURCES... LINK LIBRARIES...) makes an example, a test or a benchmark.

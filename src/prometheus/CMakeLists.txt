@@ -1,3 +1,5 @@
-weft_layer(prometheus "${CMAKE_CURRENT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
-target_include_directories(weft_prometheus PRIVATE "${PROJECT_SOURCE_DIR}/src")
-target_link_libraries(weft_prometheus PUBLIC weft::weft prometheus-cpp::core)
+weft_optional_part(prometheus "Executor statistics for Prometheus"
+  PACKAGE prometheus-cpp CONFIG
+  LINK PUBLIC weft::weft prometheus-cpp::core
+  PKG_CONFIG PUBLIC weft prometheus-cpp-core
+  DEBIAN prometheus-cpp-dev)

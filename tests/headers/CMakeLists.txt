@@ -1,10 +1,8 @@
 # Each public header is compiled alone, with only its own layer's include paths. The compiler also
 # prints every file it read, and none may belong to a private dependency.
 
-foreach(layer IN ITEMS coro weft io prometheus)
-  if(NOT TARGET weft_${layer})
-    continue()
-  endif()
+get_property(optional_parts GLOBAL PROPERTY WEFT_OPTIONAL_PARTS)
+foreach(layer IN ITEMS coro weft io ${optional_parts})
   get_target_property(include_dir weft_${layer} WEFT_INCLUDE_DIR)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${include_dir}" "${include_dir}/*.hpp")
   list(FILTER headers EXCLUDE REGEX "/detail/")
