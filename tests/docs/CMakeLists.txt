@@ -1,5 +1,5 @@
-# Compiles every cpp block of the README and the manual, and runs the programs of the two pages
-# that a newcomer copies from.
+# Compiles every cpp block of the README and the manual, and runs each program that does not wait
+# for a signal.
 
 include(WeftMarkdown)
 
@@ -19,7 +19,8 @@ foreach(page IN LISTS pages ITEMS "${PROJECT_SOURCE_DIR}/README.md")
   foreach(program IN LISTS programs)
     cmake_path(GET program STEM name)
     weft_program(docs_${name} "${program}" LINK ${libraries})
-    if(name MATCHES "^(readme|tutorial)_")
+    file(STRINGS "${program}" waits_for_signal REGEX signal_set)
+    if(NOT waits_for_signal)
       add_test(NAME Docs.ProgramRuns/${name} COMMAND docs_${name})
       set_tests_properties(Docs.ProgramRuns/${name} PROPERTIES TIMEOUT 60)
     endif()

@@ -1,0 +1,26 @@
+# Shapes compile_commands.json for `./dev lint`. clang-tidy spends most of its time on the system's
+# headers, once for each translation unit, so targets are merged into a few large ones. A target
+# that is not named here is still checked, by itself.
+
+# weft_lint_together(NAME TARGETS...) replaces the compile commands of TARGETS by one.
+function(weft_lint_together name)
+  add_library(lint_${name} OBJECT EXCLUDE_FROM_ALL)
+  set_target_properties(lint_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_features(lint_${name} PRIVATE cxx_std_20)
+  weft_warnings(lint_${name})
+  foreach(target IN LISTS ARGN)
+    get_target_property(sources ${target} SOURCES)
+    target_sources(lint_${name} PRIVATE ${sources})
+    target_include_directories(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    target_compile_definitions(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
+    set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endforeach()
+endfunction()
+
+weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus)
+weft_lint_together(benchmarks weft_bench)
+# Two groups, since the fault tests and the I/O tests replace the same system functions.
+weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
+                   weft_fault_tests word_count_tests example_test_support)
+weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
+                   prometheus_tests http_service_tests)
