@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/park_state.hpp"
 #include "model/atomics.hpp"
+#include "runtime/park_state.hpp"
 
 namespace weft::model {
 
