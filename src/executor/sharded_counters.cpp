@@ -5,8 +5,6 @@
 
 namespace weft::detail {
 
-using stage = job_state::stage;
-
 void sharded_counters::shard::count_queued(job_state& job) noexcept {
   job.counted_as = stage::queued;
   bump(enqueued);

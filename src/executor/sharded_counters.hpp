@@ -36,6 +36,8 @@ class sharded_counters {
     void uncount(job_state& job) noexcept;
 
    private:
+    using stage = job_state::stage;
+
     static void bump(std::atomic<std::int64_t>& counter) noexcept {
       counter.fetch_add(1, std::memory_order_release);
     }
