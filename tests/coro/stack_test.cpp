@@ -1,4 +1,4 @@
-// Rule 9. Most of these fail by overflowing the stack.
+// The native stack stays bounded. Most of these fail by overflowing the stack.
 
 #include <algorithm>
 #include <cstdint>

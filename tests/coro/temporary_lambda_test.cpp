@@ -1,5 +1,5 @@
-// Rule 11. The forms that g++ 12 would corrupt are in tests/compile_fail; here they run on the
-// compilers that accept them.
+// weft keeps a callable alive until its task has ended. The forms that g++ 12 would corrupt are in
+// tests/compile_fail; here they run on the compilers that accept them.
 
 #include <array>
 #include <optional>

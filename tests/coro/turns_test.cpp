@@ -111,7 +111,7 @@ TEST(LoopThatYieldsAndForks, LetsItsSiblingStart) {
 }
 
 /// Counts the frames that are alive, on one thread.
-struct census {
+struct frame_counter {
   task<> descend(int levels, bool yielding) {
     most = std::max(most, ++alive);
     if (yielding) co_await yield();
@@ -126,7 +126,7 @@ struct census {
 TEST(TreeWithoutDeques, UnfoldsDepthFirstEvenIfEveryTaskYields) {
   constexpr int levels = 14;
   for (const bool yielding : {false, true}) {
-    census frames;
+    frame_counter frames;
     sync_wait(frames.descend(levels, yielding));
     thread_pool({.core_threads = 1}).spawn(frames.descend(levels, yielding)).get();
     EXPECT_GE(frames.most, levels);

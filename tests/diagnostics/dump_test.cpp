@@ -205,19 +205,21 @@ TEST_F(Dump, NamesFromTheUserStayOnTheirLine) {
   EXPECT_EQ(std::ranges::count(text, '\n'), 3);
 }
 
-TEST_F(Dump, ShowsAVisitorUnderItsJobOnceAndInTheDumpOfItsHost) {
-  weft::test_executor host({.name = "host"});
-  auto guest = executor.spawn(outer(nap_on(host), outer_at), {.name = "guest"});
+TEST_F(Dump, ShowsASwitchedTaskUnderItsJobOnceAndInTheDumpOfItsTarget) {
+  weft::test_executor target({.name = "target"});
+  auto switched = executor.spawn(outer(nap_on(target), outer_at), {.name = "switched"});
   executor.run_until_idle();
   EXPECT_THAT(dump(), HasSubstr("nap_on waits for its turn to move"));
-  host.run_until_idle();
+  target.run_until_idle();
 
   const std::string everything = weft::dump_tasks();
-  EXPECT_THAT(everything, HasSubstr("  job 'guest' on 'test'\n    job 'guest' on 'host'\n      " +
-                                    function("nap waits for sleep")));
-  EXPECT_THAT(everything, ::testing::EndsWith(outer_at + "\nexecutor 'host'\n"));
-  EXPECT_THAT(dump_tasks(host), AllOf(HasSubstr("\n  job 'guest' on 'host'"), HasSubstr(outer_at)));
-  host.advance(1h);
+  EXPECT_THAT(everything,
+              HasSubstr("  job 'switched' on 'test'\n    job 'switched' on 'target'\n      " +
+                        function("nap waits for sleep")));
+  EXPECT_THAT(everything, ::testing::EndsWith(outer_at + "\nexecutor 'target'\n"));
+  EXPECT_THAT(dump_tasks(target),
+              AllOf(HasSubstr("\n  job 'switched' on 'target'"), HasSubstr(outer_at)));
+  target.advance(1h);
 }
 
 TEST_F(Dump, TheDeadlockErrorNamesTheLinesOfTwoTasksOnTwoMutexes) {
@@ -262,7 +264,7 @@ TEST_P(DumpOfAPool, WorksInsideAJob) {
               HasSubstr("job 'curious' on 'pool', running or ready"));
 }
 
-/// Locks, times out, visits `other` and races, all briefly.
+/// Locks, times out, switches to `other` and races, all briefly.
 task<> wait_in_many_ways(weft::executor& other, weft::mutex& shared) {
   const auto guard = co_await shared.lock();
   static_cast<void>(co_await weft::as_result(weft::with_timeout(weft::sleep_for(10us), 10us)));

@@ -19,7 +19,7 @@ task<> stall(const captured_log& log) {
   co_return;
 }
 
-task<> visit(weft::executor& other) { co_await other.schedule(); }
+task<> switch_to(weft::executor& other) { co_await other.schedule(); }
 
 class Stall : public ::testing::Test {
  public:
@@ -53,7 +53,7 @@ TEST_F(Stall, NamesTheJobOfAForkAndOfAResumedTask) {
   expect_warning_about(body(), pool);
 }
 
-TEST_F(Stall, NamesTheJobOfAVisitor) {
+TEST_F(Stall, NamesTheJobOfASwitchedTask) {
   const auto body = [&]() -> task<> {
     co_await pool.schedule();
     co_await stall(log);
@@ -63,7 +63,7 @@ TEST_F(Stall, NamesTheJobOfAVisitor) {
 
 TEST_F(Stall, NamesAJobWhoseChildHasJustComeBackFromAnotherPool) {
   const auto body = [&]() -> task<> {
-    co_await visit(other);
+    co_await switch_to(other);
     co_await stall(log);
   };
   expect_warning_about(body(), pool);

@@ -32,7 +32,7 @@ void release(void* block) noexcept {
 
 }  // namespace
 
-constinit outage allocations;
+constinit fault_injector allocations;
 
 bool is_watched() {
   ::operator delete(::operator new(1));

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "faults/outage.hpp"
+#include "faults/fault_injector.hpp"
 
 // A program that links this gets an `operator new` that counts its blocks and can be made to fail.
 
@@ -13,6 +13,6 @@ bool is_watched();
 
 std::int64_t live_blocks() noexcept;
 
-extern constinit outage allocations;
+extern constinit fault_injector allocations;
 
 }  // namespace weft::testing::heap

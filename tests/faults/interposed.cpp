@@ -7,8 +7,8 @@
 
 namespace weft::testing::interposed {
 
-constinit outage thread_starts;
-constinit outage ring_setups;
+constinit fault_injector thread_starts;
+constinit fault_injector ring_setups;
 constinit std::atomic<int> ring_error{EPERM};
 
 }  // namespace weft::testing::interposed

@@ -65,16 +65,16 @@ task<> catch_signal() {
 }
 
 template <task<> (*Talk)(executor&)>
-void between_two_pools(job_book& jobs) {
+void between_two_pools(job_tracker& jobs) {
   thread_pool bounded({.core_threads = 1});
   work_stealing_pool stealing({.threads = 2});
   jobs.complete(stealing, Talk(bounded));
   // The pools work on, whatever became of the I/O.
-  jobs.expect_run([&](job_book::marker mark) { return stealing.submit(std::move(mark)); });
+  jobs.expect_run([&](job_tracker::marker mark) { return stealing.submit(std::move(mark)); });
 }
 
 template <task<> (*Work)()>
-void on_one_worker(job_book& jobs) {
+void on_one_worker(job_tracker& jobs) {
   work_stealing_pool pool({.threads = 1});
   jobs.complete(pool, Work());
 }

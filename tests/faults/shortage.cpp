@@ -28,7 +28,7 @@ void expect_explained(const std::exception_ptr& error, const shortage& lacking) 
 }
 
 run_outcome run_once(const workload& program, const shortage& lacking, std::int64_t granted) {
-  job_book jobs;
+  job_tracker jobs;
   std::exception_ptr escaped;
   lacking.begin(granted);
   try {
@@ -58,7 +58,7 @@ shortage_test::shortage_test() {
   // Runs in plenty make what the process then keeps for life. A shortage may lead to epoll.
   for (const char* const backend : {"epoll", backend_before_.c_str()}) {
     use_backend(backend);
-    job_book jobs;
+    job_tracker jobs;
     GetParam().run(jobs);
     EXPECT_TRUE(jobs.settle().empty());
   }
@@ -87,10 +87,10 @@ int shortage_test::sweep(const shortage& lacking) {
   return failed_runs;
 }
 
-int shortage_test::sweep(outage& source,
+int shortage_test::sweep(fault_injector& source,
                          const std::function<bool(const std::exception&)>& explains) {
   int failed_runs = 0;
-  for (const std::int64_t refused : {std::int64_t{1}, outage::for_good}) {
+  for (const std::int64_t refused : {std::int64_t{1}, fault_injector::for_good}) {
     SCOPED_TRACE(::testing::Message() << "refusing up to " << refused);
     failed_runs += sweep({.begin = [&](std::int64_t granted) { source.begin(granted, refused); },
                           .end = [&] { return source.end(); },

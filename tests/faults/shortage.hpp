@@ -7,7 +7,7 @@
 #include <functional>
 #include <string>
 
-#include "faults/outage.hpp"
+#include "faults/fault_injector.hpp"
 #include "faults/workloads.hpp"
 
 namespace weft::testing {
@@ -33,7 +33,8 @@ class shortage_test : public ::testing::TestWithParam<workload> {
   static int sweep(const shortage& lacking);
 
   /// `sweep` twice: with one request refused, and with all from there on.
-  static int sweep(outage& source, const std::function<bool(const std::exception&)>& explains);
+  static int sweep(fault_injector& source,
+                   const std::function<bool(const std::exception&)>& explains);
 
   /// Sets `WEFT_IO_BACKEND` for the rest of the test. Empty leaves the choice to the library.
   static void use_backend(const char* value);

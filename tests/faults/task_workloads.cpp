@@ -18,9 +18,9 @@ namespace weft::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using marker = job_book::marker;
+using marker = job_tracker::marker;
 
-void submit_several(job_book& jobs, executor& pool) {
+void submit_several(job_tracker& jobs, executor& pool) {
   for (int i = 0; i < 6; ++i) {
     jobs.expect_run([&](marker mark) {
       return pool.submit(std::move(mark),
@@ -82,7 +82,7 @@ task<> cancel_waits() {
   }
 }
 
-task<> travel(executor& first, executor& second) {
+task<> switch_between(executor& first, executor& second) {
   co_await first.schedule();
   co_await sleep_for(200us);
   co_await second.schedule();
@@ -95,13 +95,13 @@ task<> dump_own_tasks() {
   EXPECT_NE(dump_tasks().find("job on"), std::string::npos);
 }
 
-void stealing_pool_jobs(job_book& jobs) {
+void stealing_pool_jobs(job_tracker& jobs) {
   work_stealing_pool pool({.threads = 2, .record_timings = true});
   submit_several(jobs, pool);
   EXPECT_EQ(pool.stats().task_count, 6);
 }
 
-void growing_pool(job_book& jobs) {
+void growing_pool(job_tracker& jobs) {
   thread_pool pool({.core_threads = 1,
                     .max_threads = 3,
                     .queue = queue::priority(1),
@@ -112,7 +112,7 @@ void growing_pool(job_book& jobs) {
   submit_several(jobs, pool);
 }
 
-void own_thread_factory(job_book& jobs) {
+void own_thread_factory(job_tracker& jobs) {
   const auto start = [](std::function<void()> body) { return std::thread(std::move(body)); };
   work_stealing_pool stealing({.threads = 2, .thread_factory = start});
   thread_pool bounded({.core_threads = 2, .thread_factory = start});
@@ -120,7 +120,7 @@ void own_thread_factory(job_book& jobs) {
   submit_several(jobs, bounded);
 }
 
-void timed_jobs(job_book& jobs) {
+void timed_jobs(job_tracker& jobs) {
   gate two_runs(2);
   thread_pool pool({.core_threads = 0, .keep_alive = 0s});
   jobs.expect_run([&](marker mark) { return pool.schedule_after(100us, std::move(mark)); }).wait();
@@ -130,7 +130,7 @@ void timed_jobs(job_book& jobs) {
   repeating.wait();
 }
 
-void handed_out_jobs(job_book& jobs) {
+void handed_out_jobs(job_tracker& jobs) {
   test_executor idle;
   for (int i = 0; i < 3; ++i) {
     jobs.expect_run_or_error([&](marker mark) { return idle.submit(std::move(mark)); });
@@ -140,32 +140,32 @@ void handed_out_jobs(job_book& jobs) {
   for (job& unstarted : idle.shutdown_now()) heir.submit(std::move(unstarted)).get();
 }
 
-void forks(job_book& jobs) {
+void forks(job_tracker& jobs) {
   work_stealing_pool pool({.threads = 2});
   jobs.complete(pool, fork_widely());
 }
 
-void waits(job_book& jobs) {
+void waits(job_tracker& jobs) {
   thread_pool pool({.core_threads = 2});
   jobs.complete(pool, wait_on_each_other());
   jobs.complete(pool, cancel_waits());
 }
 
-void hops(job_book& jobs) {
+void executor_switches(job_tracker& jobs) {
   work_stealing_pool stealing({.threads = 1});
   // Its thread leaves whenever it is idle, so each resumption needs a new one.
   thread_pool elastic({.core_threads = 0, .keep_alive = 0s});
-  jobs.complete(stealing, travel(elastic, stealing));
-  sync_wait(travel(stealing, elastic));
+  jobs.complete(stealing, switch_between(elastic, stealing));
+  sync_wait(switch_between(stealing, elastic));
 }
 
-void shuffled_test_executor(job_book& jobs) {
+void shuffled_test_executor(job_tracker& jobs) {
   test_executor shuffled({.seed = 1});
   submit_several(jobs, shuffled);
   shuffled.block_on(wait_on_each_other());
 }
 
-void task_dump(job_book& jobs) {
+void task_dump(job_tracker& jobs) {
   work_stealing_pool pool({.threads = 1});
   jobs.expect_run([&](marker mark) { return pool.submit(std::move(mark)); });
   future<> sleeper = pool.spawn(sleep_for(1h));
@@ -182,7 +182,7 @@ constexpr std::array<workload, 10> task_workloads{{
     {"HandedOutJobs", &handed_out_jobs},
     {"Forks", &forks},
     {"Waits", &waits},
-    {"Hops", &hops},
+    {"ExecutorSwitches", &executor_switches},
     {"TaskDump", &task_dump},
     {"ShuffledTestExecutor", &shuffled_test_executor},
 }};

@@ -3,14 +3,14 @@
 #include <array>
 #include <ostream>
 
-#include "faults/job_book.hpp"
+#include "faults/job_tracker.hpp"
 
 namespace weft::testing {
 
 /// A small program that makes its own executors. It lets the error of a shortage escape.
 struct workload {
   const char* name;
-  void (*run)(job_book& jobs);
+  void (*run)(job_tracker& jobs);
 
   friend std::ostream& operator<<(std::ostream& out, const workload& self) {
     return out << self.name;

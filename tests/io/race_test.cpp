@@ -190,7 +190,7 @@ TEST(Executors, DestroyingOneEndsItsSleepsAndReadsAndLeavesTheSocketUsable) {
   EXPECT_EQ(sync_wait(read_text(ends.first, 1)), "x");
 }
 
-/// Starts a read on this worker and blocks the worker until that read has ended (rule 7).
+/// Starts a read on this worker and blocks the worker until that read has ended.
 task<> block_behind_read(stream& source, gate& blocking, bool is_submitted) {
   gate read_ended;
   const auto read = [&]() -> task<> {
@@ -218,7 +218,7 @@ TEST(StuckWorker, ItsReadsStillEnd) {
   }
 }
 
-TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogDozesStillEnds) {
+TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogIsParkedStillEnds) {
   if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
   work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
   auto ends = unix_stream::pair();

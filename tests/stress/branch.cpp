@@ -3,7 +3,7 @@
 #include <array>
 #include <exception>
 
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 namespace weft::stress {
 namespace {
@@ -11,12 +11,12 @@ namespace {
 using step = task<> (*)(branch);
 
 task<> throw_error(branch self) {
-  co_await dawdle(self.roll.split());
+  co_await random_delay(self.rng.split());
   self.shared.throw_planned();
 }
 
 task<> one_after_another(branch self) {
-  const int count = self.roll.between(2, 4);
+  const int count = self.rng.between(2, 4);
   for (int i = 0; i < count; ++i) co_await tolerate(self.shared, grow(self.child(count)));
 }
 
@@ -27,27 +27,28 @@ constexpr std::array<step, 9> leaves{&sleep_briefly, &sleep_briefly, &hold_mutex
 constexpr std::array<step, 4> io_leaves{&talk_over_tcp, &talk_over_pair, &close_under_reader,
                                         &serve_clients};
 constexpr std::array<step, 19> forks{
-    &fork_two,          &fork_two, &fork_two, &fork_many, &fork_deeply,   &open_scope,
-    &loop_in_parallel,  &race,     &time_out, &shielded,  &stop_by_token, &one_after_another,
-    &one_after_another, &hop,      &hop,      &hop,       &run_job,       &await_job,
-    &detach_job};
+    &fork_two,          &fork_two,         &fork_two,         &fork_many,
+    &fork_deeply,       &open_scope,       &loop_in_parallel, &race,
+    &time_out,          &shielded,         &stop_by_token,    &one_after_another,
+    &one_after_another, &switch_executors, &switch_executors, &switch_executors,
+    &run_job,           &await_job,        &detach_job};
 
 step next_step(branch& self) {
-  if (self.budget > 0) return self.roll.pick(forks);
-  return self.shared.uses_io && self.roll.one_in(3) ? self.roll.pick(io_leaves)
-                                                    : self.roll.pick(leaves);
+  if (self.budget > 0) return self.rng.pick(forks);
+  return self.shared.uses_io && self.rng.one_in(3) ? self.rng.pick(io_leaves)
+                                                   : self.rng.pick(leaves);
 }
 
 }  // namespace
 
-branch::branch(world& shared, dice rolled, int budget, tally& siblings) noexcept
-    : shared(shared), roll(rolled), budget(budget), siblings_(&siblings) {
+branch::branch(world& shared, random_source source, int budget, relaxed_counter& siblings) noexcept
+    : shared(shared), rng(source), budget(budget), siblings_(&siblings) {
   siblings.add();
 }
 
 branch::branch(branch&& other) noexcept
     : shared(other.shared),
-      roll(other.roll),
+      rng(other.rng),
       budget(other.budget),
       siblings_(std::exchange(other.siblings_, nullptr)) {}
 
@@ -76,24 +77,24 @@ task<> tolerate(world& shared, task<> child) {
   }
 }
 
-task<bool> hurry(task<> child, dice& roll) {
+task<bool> with_random_timeout(task<> child, random_source& rng) {
   try {
-    co_await with_timeout(std::move(child), roll.moment());
+    co_await with_timeout(std::move(child), rng.short_duration());
   } catch (const timeout_error&) {
     co_return false;
   }
   co_return true;
 }
 
-task<> dawdle(dice roll) {
+task<> random_delay(random_source rng) {
   const stays_home guard;
-  if (roll.one_in(3)) co_await yield();
-  if (roll.one_in(3)) co_await sleep_for(roll.moment());
+  if (rng.one_in(3)) co_await yield();
+  if (rng.one_in(3)) co_await sleep_for(rng.short_duration());
 }
 
-task<> elsewhere(world& shared, dice roll, task<> child) {
+task<> elsewhere(world& shared, random_source rng, task<> child) {
   try {
-    co_await shared.any_executor(roll).schedule();
+    co_await shared.any_executor(rng).schedule();
   } catch (...) {
     shared.absorb(std::current_exception());
   }

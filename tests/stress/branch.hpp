@@ -6,43 +6,43 @@
 
 #include <weft/weft.hpp>
 
-#include "stress/dice.hpp"
+#include "stress/random_source.hpp"
 #include "stress/world.hpp"
 
 namespace weft::stress {
 
 /// The parameter of every task in a tree, so it lives exactly as long as the task's frame. It
-/// checks that no task outlives its parent (rule 4).
+/// checks that no task outlives its parent.
 class branch {
  public:
   /// A root, which may grow about `budget` tasks.
-  branch(world& shared, dice rolled, int budget) noexcept
-      : branch(shared, rolled, budget, shared.roots) {}
+  branch(world& shared, random_source source, int budget) noexcept
+      : branch(shared, source, budget, shared.roots) {}
   branch(branch&& other) noexcept;
   branch& operator=(branch&&) = delete;
   ~branch();
 
   /// A child that is one of `siblings`, who share the budget.
-  [[nodiscard]] branch child(int siblings = 1) noexcept { return child(roll.split(), siblings); }
-  /// The same for callers that run side by side, and so cannot roll this branch's dice.
-  [[nodiscard]] branch child(dice rolled, int siblings) noexcept {
-    return {shared, rolled, (budget - 1) / siblings, children_};
+  [[nodiscard]] branch child(int siblings = 1) noexcept { return child(rng.split(), siblings); }
+  /// The same for callers that run side by side, and so cannot share this branch's generator.
+  [[nodiscard]] branch child(random_source source, int siblings) noexcept {
+    return {shared, source, (budget - 1) / siblings, children_};
   }
   /// A tree of its own, which may outlive this one.
-  [[nodiscard]] branch offshoot() noexcept { return {shared, roll.split(), (budget - 1) / 2}; }
+  [[nodiscard]] branch detached_root() noexcept { return {shared, rng.split(), (budget - 1) / 2}; }
 
   world& shared;
-  dice roll;
+  random_source rng;
   const int budget;
 
  private:
-  branch(world& shared, dice rolled, int budget, tally& siblings) noexcept;
+  branch(world& shared, random_source source, int budget, relaxed_counter& siblings) noexcept;
 
-  tally* siblings_;
-  tally children_;
+  relaxed_counter* siblings_;
+  relaxed_counter children_;
 };
 
-/// Checks that the task which holds it ends on the executor where it began (rule 3).
+/// Checks that the task which holds it ends on the executor where it began.
 class stays_home {
  public:
   stays_home() noexcept;
@@ -61,13 +61,13 @@ task<> grow(branch self);
 task<> tolerate(world& shared, task<> child);
 
 /// `child`, under a timeout that may well cut it short. False if it did.
-task<bool> hurry(task<> child, dice& roll);
+task<bool> with_random_timeout(task<> child, random_source& rng);
 
 /// Sleeps, yields or does nothing.
-task<> dawdle(dice roll);
+task<> random_delay(random_source rng);
 
 /// Awaits `child` on a random executor, or here if that refuses it.
-task<> elsewhere(world& shared, dice roll, task<> child);
+task<> elsewhere(world& shared, random_source rng, task<> child);
 
 // The steps.
 task<> fork_two(branch self);
@@ -80,7 +80,7 @@ task<> time_out(branch self);
 task<> shielded(branch self);
 task<> stop_by_token(branch self);
 
-task<> hop(branch self);
+task<> switch_executors(branch self);
 task<> run_job(branch self);
 task<> await_job(branch self);
 task<> detach_job(branch self);

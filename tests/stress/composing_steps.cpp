@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "stress/branch.hpp"
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 namespace weft::stress {
 namespace {
@@ -29,17 +29,17 @@ task<int> count_leaves(int depth) {
 task<> descend(branch self, int depth) {
   if (depth == 0) {
     co_await grow(std::move(self));
-  } else if (self.roll.one_in(2)) {
+  } else if (self.rng.one_in(2)) {
     co_await descend(std::move(self), depth - 1);
   } else {
     co_await when_all(descend(std::move(self), depth - 1), count_leaves(0));
   }
 }
 
-task<> wait_for_cancellation(dice roll) {
+task<> wait_for_cancellation(random_source rng) {
   const stays_home guard;
   event never;
-  switch (roll.below(3)) {
+  switch (rng.below(3)) {
     case 0:
       co_await sleep_for(std::chrono::hours(1));
       break;
@@ -53,19 +53,19 @@ task<> wait_for_cancellation(dice roll) {
 }
 
 task<> fill_scope(branch& self, scope& children) {
-  const int count = self.roll.between(1, 5);
+  const int count = self.rng.between(1, 5);
   for (int i = 0; i < count; ++i) {
     children.spawn(grow(self.child(count)));
-    co_await dawdle(self.roll.split());
+    co_await random_delay(self.rng.split());
   }
-  if (self.roll.one_in(3)) {
-    children.spawn(wait_for_cancellation(self.roll.split()));
+  if (self.rng.one_in(3)) {
+    children.spawn(wait_for_cancellation(self.rng.split()));
     children.cancel();
   }
 }
 
-task<> stop_soon(dice roll, std::stop_source& source) {
-  co_await dawdle(roll);
+task<> stop_soon(random_source rng, std::stop_source& source) {
+  co_await random_delay(rng);
   source.request_stop();
 }
 
@@ -80,7 +80,7 @@ task<> fork_two(branch self) {
 
 task<> fork_many(branch self) {
   const stays_home guard;
-  const int count = self.roll.between(1, std::min(self.budget, 24));
+  const int count = self.rng.between(1, std::min(self.budget, 24));
   std::vector<task<std::unique_ptr<int>>> children;
   children.reserve(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) children.push_back(grow_and_give(self.child(count), i));
@@ -91,8 +91,8 @@ task<> fork_many(branch self) {
 
 task<> fork_deeply(branch self) {
   const stays_home guard;
-  const int depth = self.roll.below(9);
-  const int descent = self.roll.one_in(4) ? self.roll.below(400) : 0;
+  const int depth = self.rng.below(9);
+  const int descent = self.rng.one_in(4) ? self.rng.below(400) : 0;
   const auto [nothing, found] =
       co_await when_all(descend(self.child(), descent), count_leaves(depth));
   check(found == 1 << depth, "each fork runs once");
@@ -100,19 +100,19 @@ task<> fork_deeply(branch self) {
 
 task<> loop_in_parallel(branch self) {
   const stays_home guard;
-  const int steps = self.roll.below(2000);
+  const int steps = self.rng.below(2000);
   const int sum = co_await parallel_reduce(0, steps, 0, std::identity(), std::plus<>());
   check(sum == steps * (steps - 1) / 2, "parallel_reduce takes each step once");
 
-  std::vector<dice> rolls;
-  for (int left = self.roll.between(1, 5); left > 0; --left) rolls.push_back(self.roll.split());
-  const auto body = [&](dice roll) {
-    return grow(self.child(roll, static_cast<int>(rolls.size())));
+  std::vector<random_source> sources;
+  for (int left = self.rng.between(1, 5); left > 0; --left) sources.push_back(self.rng.split());
+  const auto body = [&](random_source rng) {
+    return grow(self.child(rng, static_cast<int>(sources.size())));
   };
-  if (self.roll.one_in(2)) {
-    co_await parallel_for(rolls, body);
+  if (self.rng.one_in(2)) {
+    co_await parallel_for(sources, body);
   } else {
-    co_await for_each(rolls, 2, body);
+    co_await for_each(sources, 2, body);
   }
 }
 
@@ -126,21 +126,21 @@ task<> race(branch self) {
   const stays_home guard;
   const auto [first, second, endless] =
       co_await when_any(grow_and_give(self.child(2), 1), grow_and_give(self.child(2), 2),
-                        wait_for_cancellation(self.roll.split()));
+                        wait_for_cancellation(self.rng.split()));
   check(first.has_value() || second.has_value(), "when_any gives a result or throws");
   check((!first || **first == 1) && (!second || **second == 2), "each arm keeps its result");
 }
 
 task<> time_out(branch self) {
   const stays_home guard;
-  co_await hurry(grow(self.child()), self.roll);
-  co_await hurry(wait_for_cancellation(self.roll.split()), self.roll);
+  co_await with_random_timeout(grow(self.child()), self.rng);
+  co_await with_random_timeout(wait_for_cancellation(self.rng.split()), self.rng);
 }
 
 task<> shielded(branch self) {
   const stays_home guard;
   co_await shield(grow(self.child()));
-  co_await shield(sleep_for(self.roll.moment()));
+  co_await shield(sleep_for(self.rng.short_duration()));
 }
 
 task<> stop_by_token(branch self) {
@@ -148,9 +148,8 @@ task<> stop_by_token(branch self) {
   std::stop_source source;
   // This token's callbacks run on whichever thread cancels the task.
   const std::stop_token own = current_stop_token();
-  co_await when_all(
-      with_stop_token(with_stop_token(grow(self.child()), own), source.get_token()),
-      elsewhere(self.shared, self.roll.split(), stop_soon(self.roll.split(), source)));
+  co_await when_all(with_stop_token(with_stop_token(grow(self.child()), own), source.get_token()),
+                    elsewhere(self.shared, self.rng.split(), stop_soon(self.rng.split(), source)));
 }
 
 }  // namespace weft::stress

@@ -12,7 +12,7 @@
 #include <weft/io.hpp>
 
 #include "stress/branch.hpp"
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 namespace weft::stress {
 namespace {
@@ -27,23 +27,23 @@ struct short_lived_stream {
 /// So that a byte which is lost or comes twice shows in the next.
 std::byte byte_at(std::size_t position) { return static_cast<std::byte>(position % 251); }
 
-task<> write_piece(io::stream& sink, std::span<const std::byte>& rest, dice& roll) {
+task<> write_piece(io::stream& sink, std::span<const std::byte>& rest, random_source& rng) {
   const stays_home guard;
-  const auto piece = rest.first(std::min<std::size_t>(rest.size(), 1U << roll.between(6, 14)));
+  const auto piece = rest.first(std::min<std::size_t>(rest.size(), 1U << rng.between(6, 14)));
   std::size_t written = piece.size();
   try {
-    co_await with_timeout(sink.write_all(piece), roll.moment());
+    co_await with_timeout(sink.write_all(piece), rng.short_duration());
   } catch (const timeout_error& late) {
     written = late.bytes_transferred();
   }
   rest = rest.subspan(written);
 }
 
-task<> write_pattern(world& shared, io::stream& sink, std::size_t size, dice roll) {
+task<> write_pattern(world& shared, io::stream& sink, std::size_t size, random_source rng) {
   std::vector<std::byte> bytes(size);
   for (std::size_t i = 0; i < size; ++i) bytes[i] = byte_at(i);
   for (std::span<const std::byte> rest = bytes; !rest.empty();) {
-    co_await elsewhere(shared, roll.split(), write_piece(sink, rest, roll));
+    co_await elsewhere(shared, rng.split(), write_piece(sink, rest, rng));
   }
 }
 
@@ -57,17 +57,17 @@ task<> read_piece(io::stream& source, std::size_t& position) {
   }
 }
 
-task<> read_pattern(io::stream& source, std::size_t size, dice roll) {
+task<> read_pattern(io::stream& source, std::size_t size, random_source rng) {
   for (std::size_t position = 0; position < size;) {
-    co_await hurry(read_piece(source, position), roll);
+    co_await with_random_timeout(read_piece(source, position), rng);
   }
 }
 
 task<> transfer(branch& self, io::socket_stream& sink, io::socket_stream& source) {
-  const auto size = static_cast<std::size_t>(self.roll.between(1, 1 << self.roll.below(15)));
+  const auto size = static_cast<std::size_t>(self.rng.between(1, 1 << self.rng.below(15)));
   co_await when_all(
-      elsewhere(self.shared, self.roll.split(), read_pattern(source, size, self.roll.split())),
-      write_pattern(self.shared, sink, size, self.roll.split()));
+      elsewhere(self.shared, self.rng.split(), read_pattern(source, size, self.rng.split())),
+      write_pattern(self.shared, sink, size, self.rng.split()));
 }
 
 task<> accept_into(io::tcp_listener& listener, io::tcp_stream& accepted) {
@@ -76,12 +76,14 @@ task<> accept_into(io::tcp_listener& listener, io::tcp_stream& accepted) {
 }
 
 /// If a timeout lost the connection, this would never end.
-task<> accept_impatiently(io::tcp_listener& listener, io::tcp_stream& accepted, dice roll) {
-  while (!accepted.is_open()) co_await hurry(accept_into(listener, accepted), roll);
+task<> accept_with_timeouts(io::tcp_listener& listener, io::tcp_stream& accepted,
+                            random_source rng) {
+  while (!accepted.is_open()) co_await with_random_timeout(accept_into(listener, accepted), rng);
 }
 
-task<> connect_into(const io::tcp_listener& listener, io::tcp_stream& connected, dice roll) {
-  co_await dawdle(roll);
+task<> connect_into(const io::tcp_listener& listener, io::tcp_stream& connected,
+                    random_source rng) {
+  co_await random_delay(rng);
   const io::endpoint address = listener.local_endpoint();
   connected = co_await io::tcp_stream::connect(address);
   connected.set_no_delay(true);
@@ -98,8 +100,8 @@ task<> read_until_closed(io::stream& source) {
   }
 }
 
-task<> close_soon(io::handle& target, dice roll) {
-  co_await dawdle(roll);
+task<> close_soon(io::handle& target, random_source rng) {
+  co_await random_delay(rng);
   const stays_home guard;
   co_await target.close();
 }
@@ -112,12 +114,12 @@ task<> greet(io::tcp_stream peer) {
   }
 }
 
-task<> visit_server(const io::tcp_listener& listener, dice roll) {
-  short_lived_stream visitor;
-  co_await connect_into(listener, visitor.stream, roll);
+task<> run_client(const io::tcp_listener& listener, random_source rng) {
+  short_lived_stream client;
+  co_await connect_into(listener, client.stream, rng);
   std::array<char, 2> greeting{};
   try {
-    co_await visitor.stream.read_exactly(greeting);
+    co_await client.stream.read_exactly(greeting);
   } catch (const io::transfer_error& error) {
     check(error.code() == io::errc::end_of_stream, "only a cancelled handler sends no greeting");
     co_return;
@@ -125,10 +127,11 @@ task<> visit_server(const io::tcp_listener& listener, dice roll) {
   check(greeting == std::array{'h', 'i'}, "a server greets each client");
 }
 
-task<> visit_and_drain(branch& self, const io::tcp_listener& listener, std::stop_source& drain) {
+task<> run_clients_and_drain(branch& self, const io::tcp_listener& listener,
+                             std::stop_source& drain) {
   co_await when_all(
-      visit_server(listener, self.roll.split()),
-      elsewhere(self.shared, self.roll.split(), visit_server(listener, self.roll.split())));
+      run_client(listener, self.rng.split()),
+      elsewhere(self.shared, self.rng.split(), run_client(listener, self.rng.split())));
   drain.request_stop();
 }
 
@@ -138,9 +141,9 @@ task<> talk_over_tcp(branch self) {
   io::tcp_listener listener = io::tcp_listener::bind("127.0.0.1", 0);
   short_lived_stream client;
   short_lived_stream server;
-  co_await when_all(elsewhere(self.shared, self.roll.split(),
-                              accept_impatiently(listener, server.stream, self.roll.split())),
-                    connect_into(listener, client.stream, self.roll.split()));
+  co_await when_all(elsewhere(self.shared, self.rng.split(),
+                              accept_with_timeouts(listener, server.stream, self.rng.split())),
+                    connect_into(listener, client.stream, self.rng.split()));
   co_await transfer(self, client.stream, server.stream);
 }
 
@@ -154,16 +157,16 @@ task<> close_under_reader(branch self) {
   std::pair<io::unix_stream, io::unix_stream> ends = io::unix_stream::pair();
   co_await when_all(
       read_until_closed(ends.first),
-      elsewhere(self.shared, self.roll.split(), close_soon(ends.first, self.roll.split())));
+      elsewhere(self.shared, self.rng.split(), close_soon(ends.first, self.rng.split())));
 }
 
 task<> serve_clients(branch self) {
   io::tcp_listener listener = io::tcp_listener::bind("127.0.0.1", 0);
   std::stop_source drain;
-  const io::serve_options options{.max_connections = self.roll.between(1, 2)};
+  const io::serve_options options{.max_connections = self.rng.between(1, 2)};
   task<> server = io::serve(listener, &greet, options, drain.get_token());
-  co_await when_all(elsewhere(self.shared, self.roll.split(), std::move(server)),
-                    visit_and_drain(self, listener, drain));
+  co_await when_all(elsewhere(self.shared, self.rng.split(), std::move(server)),
+                    run_clients_and_drain(self, listener, drain));
 }
 
 }  // namespace weft::stress

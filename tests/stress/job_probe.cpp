@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 namespace weft::stress {
 namespace {
@@ -17,14 +17,14 @@ struct coroutine_job {
   task<int> operator()(const std::stop_token& /*stop*/) { return owned.grow_tree(); }
 };
 
-job_options any_options(dice& roll) {
-  return {.priority = roll.between(-1, 1), .name = roll.one_in(2) ? "a job with a name" : ""};
+job_options any_options(random_source& rng) {
+  return {.priority = rng.between(-1, 1), .name = rng.one_in(2) ? "a job with a name" : ""};
 }
 
 template <class Job>
-future<int> submit_or_schedule(executor& target, dice& roll, Job body) {
-  const job_options options = any_options(roll);
-  if (roll.one_in(4)) return target.schedule_after(roll.moment(), std::move(body), options);
+future<int> submit_or_schedule(executor& target, random_source& rng, Job body) {
+  const job_options options = any_options(rng);
+  if (rng.one_in(4)) return target.schedule_after(rng.short_duration(), std::move(body), options);
   return target.submit(std::move(body), options);
 }
 
@@ -36,7 +36,7 @@ job_probe::capture::~capture() {
 
 int job_probe::capture::compute() {
   check(++probe_->starts_ == 1, "a job starts once");
-  if (tree_.roll.one_in(8)) tree_.shared.throw_planned();
+  if (tree_.rng.one_in(8)) tree_.shared.throw_planned();
   probe_->returned_ = true;
   return answer;
 }
@@ -49,17 +49,17 @@ task<int> job_probe::capture::grow_tree() {
 }
 
 future<int> job_probe::submit(executor& target, branch tree) {
-  dice roll = tree.roll.split();
+  random_source rng = tree.rng.split();
   capture owned(shared_from_this(), std::move(tree));
-  if (roll.one_in(4)) return submit_or_schedule(target, roll, plain_job{std::move(owned)});
-  return submit_or_schedule(target, roll, coroutine_job{std::move(owned)});
+  if (rng.one_in(4)) return submit_or_schedule(target, rng, plain_job{std::move(owned)});
+  return submit_or_schedule(target, rng, coroutine_job{std::move(owned)});
 }
 
 task<int> job_probe::run(executor& target, branch tree) {
-  dice roll = tree.roll.split();
+  random_source rng = tree.rng.split();
   capture owned(shared_from_this(), std::move(tree));
-  const job_options options = any_options(roll);
-  if (roll.one_in(4)) return target.run(options, plain_job{std::move(owned)});
+  const job_options options = any_options(rng);
+  if (rng.one_in(4)) return target.run(options, plain_job{std::move(owned)});
   return target.run(options, coroutine_job{std::move(owned)});
 }
 

@@ -8,7 +8,7 @@
 
 namespace weft::stress {
 
-/// Checks that a job ends exactly once, and that its future tells the truth about it (rule 1).
+/// Checks that a job ends exactly once, and that its future tells the truth about it.
 ///
 /// Its fields are plain, so ThreadSanitizer also checks that the future publishes them.
 class job_probe : public std::enable_shared_from_this<job_probe> {

@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "stress/branch.hpp"
+#include "stress/checks.hpp"
 #include "stress/job_probe.hpp"
-#include "stress/verdict.hpp"
 
 namespace weft::stress {
 namespace {
@@ -22,15 +22,15 @@ task<> await_outcome(const job_probe& probe, Awaited& awaited) {
   }
 }
 
-task<> one_run(world& shared, bool& running, dice& roll) {
+task<> one_run(world& shared, bool& running, random_source& rng) {
   check(!std::exchange(running, true), "runs of a periodic job never overlap");
-  co_await tolerate(shared, dawdle(roll.split()));
+  co_await tolerate(shared, random_delay(rng.split()));
   running = false;
-  if (roll.one_in(8)) shared.throw_planned();
+  if (rng.one_in(8)) shared.throw_planned();
 }
 
-task<> fulfil(promise<int>& source, bool& accepted, dice roll) {
-  co_await dawdle(roll);
+task<> fulfil(promise<int>& source, bool& accepted, random_source rng) {
+  co_await random_delay(rng);
   accepted = source.set_value(job_probe::answer);
 }
 
@@ -42,48 +42,48 @@ task<> receive(future<int>& pending, bool& received) {
 
 }  // namespace
 
-task<> hop(branch self) {
-  const int count = self.roll.between(1, 3);
+task<> switch_executors(branch self) {
+  const int count = self.rng.between(1, 3);
   for (int i = 0; i < count; ++i) {
-    co_await self.shared.any_executor(self.roll).schedule();
+    co_await self.shared.any_executor(self.rng).schedule();
     co_await grow(self.child(count));
   }
 }
 
 task<> run_job(branch self) {
   const auto probe = std::make_shared<job_probe>();
-  executor& target = self.shared.any_executor(self.roll);
+  executor& target = self.shared.any_executor(self.rng);
   task<int> running = probe->run(target, self.child());
   co_await await_outcome(*probe, running);
 }
 
 task<> await_job(branch self) {
   const auto probe = std::make_shared<job_probe>();
-  executor& target = self.shared.any_stealing_pool(self.roll);
+  executor& target = self.shared.any_stealing_pool(self.rng);
   future<int> pending = probe->submit(target, self.child());
-  co_await tolerate(self.shared, dawdle(self.roll.split()));
-  if (self.roll.one_in(4)) probe->cancel(pending);
+  co_await tolerate(self.shared, random_delay(self.rng.split()));
+  if (self.rng.one_in(4)) probe->cancel(pending);
   co_await await_outcome(*probe, pending);
 }
 
 task<> detach_job(branch self) {
-  executor& target = self.shared.any_stealing_pool(self.roll);
-  static_cast<void>(target.spawn(grow(self.offshoot())));
+  executor& target = self.shared.any_stealing_pool(self.rng);
+  static_cast<void>(target.spawn(grow(self.detached_root())));
   co_await grow(self.child(2));
 }
 
 task<> repeat_job(branch self) {
   const stays_home guard;
   bool running = false;
-  dice runs = self.roll.split();
+  random_source runs = self.rng.split();
   const auto body = [&] { return one_run(self.shared, running, runs); };
-  const auto period = self.roll.moment() + std::chrono::microseconds(20);
-  const job_options options{.stop_on_error = self.roll.one_in(2)};
-  executor& target = self.shared.any_executor(self.roll);
-  future<> repeating = self.roll.one_in(2)
+  const auto period = self.rng.short_duration() + std::chrono::microseconds(20);
+  const job_options options{.stop_on_error = self.rng.one_in(2)};
+  executor& target = self.shared.any_executor(self.rng);
+  future<> repeating = self.rng.one_in(2)
                            ? target.schedule_at_fixed_rate({}, period, body, options)
                            : target.schedule_with_fixed_delay({}, period, body, options);
-  co_await tolerate(self.shared, with_timeout(repeating, self.roll.moment() * 2));
+  co_await tolerate(self.shared, with_timeout(repeating, self.rng.short_duration() * 2));
   check(repeating.is_ready() && !running, "cancelling a wait on a future joins its job");
 }
 
@@ -94,8 +94,8 @@ task<> keep_promise(branch self) {
   bool received = false;
   // Where the other side is cancelled before it sets the value, the timeout ends the wait.
   co_await when_all(
-      tolerate(self.shared, with_timeout(receive(pending, received), self.roll.moment())),
-      elsewhere(self.shared, self.roll.split(), fulfil(source, accepted, self.roll.split())));
+      tolerate(self.shared, with_timeout(receive(pending, received), self.rng.short_duration())),
+      elsewhere(self.shared, self.rng.split(), fulfil(source, accepted, self.rng.split())));
   check(accepted == received, "a promise's value arrives exactly if it was accepted");
 }
 

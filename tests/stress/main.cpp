@@ -11,8 +11,8 @@
 #include <weft/weft.hpp>
 
 #include "faults/heap.hpp"
+#include "stress/checks.hpp"
 #include "stress/round.hpp"
-#include "stress/verdict.hpp"
 #include "support/captured.hpp"
 #include "support/process.hpp"
 
@@ -27,13 +27,13 @@ struct settings {
 };
 
 /// What the process holds between rounds.
-class holdings {
+class resource_counts {
  public:
   void check_unchanged() const {
     // Frames are heap blocks, and the threads that kept some for reuse are gone.
     check(testing::heap::live_blocks() == blocks_, "a round frees all its memory");
     check(testing::descriptor_count() == descriptors_, "a round closes all its descriptors");
-    // The kernel lists a thread for a moment after it was joined. One that stays is a hang.
+    // The kernel lists a thread for a short_duration after it was joined. One that stays is a hang.
     while (testing::thread_count() > threads_) std::this_thread::yield();
   }
 
@@ -55,7 +55,7 @@ void play(const settings& given) {
   print_seed_on_crash();
   hang_detector detector{std::chrono::seconds(given.patience)};
   warm_up();
-  const holdings start;
+  const resource_counts start;
   const auto end = clock::now() + std::chrono::duration<double>(given.seconds);
   std::uint64_t seed = given.seed;
   do {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "stress/branch.hpp"
+#include "stress/checks.hpp"
 #include "stress/job_probe.hpp"
-#include "stress/verdict.hpp"
 #include "support/captured.hpp"
 
 namespace weft::stress {
@@ -18,21 +18,21 @@ namespace {
 /// A thread outside the executors, which submits trees and cancels some.
 class client {
  public:
-  client(world& shared, dice roll) : shared_(shared), roll_(roll) {}
+  client(world& shared, random_source rng) : shared_(shared), rng_(rng) {}
 
   void run() {
     // No task moves to this one, so it can be destroyed while they run.
-    std::unique_ptr<executor> own = roll_.one_in(2) ? shared_.make_executor(roll_) : nullptr;
-    for (int left = roll_.between(1, 12); left > 0; --left) {
-      executor& shared = shared_.any_executor(roll_);
+    std::unique_ptr<executor> own = rng_.one_in(2) ? shared_.make_executor(rng_) : nullptr;
+    for (int left = rng_.between(1, 12); left > 0; --left) {
+      executor& shared = shared_.any_executor(rng_);
       try {
-        act(own != nullptr && roll_.one_in(2) ? *own : shared);
+        act(own != nullptr && rng_.one_in(2) ? *own : shared);
       } catch (...) {
         shared_.absorb(std::current_exception());
       }
-      if (roll_.one_in(3)) std::this_thread::sleep_for(roll_.moment());
+      if (rng_.one_in(3)) std::this_thread::sleep_for(rng_.short_duration());
     }
-    if (roll_.one_in(2)) own.reset();
+    if (rng_.one_in(2)) own.reset();
     for (submitted& each : jobs_) collect(each);
   }
 
@@ -43,9 +43,9 @@ class client {
   };
 
   void act(executor& target) {
-    branch tree(shared_, roll_.split(), roll_.below(1 << roll_.below(8)));
-    dice victim = roll_.split();
-    switch (roll_.below(8)) {
+    branch tree(shared_, rng_.split(), rng_.below(1 << rng_.below(8)));
+    random_source victim = rng_.split();
+    switch (rng_.below(8)) {
       case 0:
         target.execute([tree = std::move(tree)]() mutable { return grow(tree.child()); });
         break;
@@ -75,34 +75,34 @@ class client {
   }
 
   world& shared_;
-  dice roll_;
+  random_source rng_;
   std::vector<submitted> jobs_;
 };
 
-void reconfigure(world& shared, dice roll) {
-  thread_pool& pool = shared.any_thread_pool(roll);
-  const int core = roll.below(4);
+void reconfigure(world& shared, random_source rng) {
+  thread_pool& pool = shared.any_thread_pool(rng);
+  const int core = rng.below(4);
   pool.reconfigure({.core_threads = core,
-                    .max_threads = roll.between(std::max(core, 1), 5),
-                    .keep_alive = roll.moment() + std::chrono::microseconds(1),
-                    .on_reject = shared.any_policy(roll),
-                    .allow_core_timeout = roll.one_in(3)});
+                    .max_threads = rng.between(std::max(core, 1), 5),
+                    .keep_alive = rng.short_duration() + std::chrono::microseconds(1),
+                    .on_reject = shared.any_policy(rng),
+                    .allow_core_timeout = rng.one_in(3)});
   try {
-    pool.reconfigure({.queue_capacity = roll.between(1, 8)});
+    pool.reconfigure({.queue_capacity = rng.between(1, 8)});
   } catch (const std::invalid_argument&) {  // NOLINT(bugprone-empty-catch): a synchronous queue.
   }
-  if (roll.one_in(3)) pool.prestart();
+  if (rng.one_in(3)) pool.prestart();
 }
 
-void disturb(world& shared, dice roll) {
-  executor& target = shared.any_executor(roll);
+void disturb(world& shared, random_source rng) {
+  executor& target = shared.any_executor(rng);
   try {
-    if (roll.one_in(16)) {
+    if (rng.one_in(16)) {
       target.shutdown();
-    } else if (roll.one_in(16)) {
-      shared.shutdown_now(target, roll);
+    } else if (rng.one_in(16)) {
+      shared.shutdown_now(target, rng);
     } else {
-      reconfigure(shared, roll);
+      reconfigure(shared, rng);
     }
   } catch (...) {
     shared.absorb(std::current_exception());
@@ -110,14 +110,14 @@ void disturb(world& shared, dice roll) {
 }
 
 /// Wakes no executor's thread, so it cannot make up for a lost wake-up.
-void look_inside(world& shared, dice& roll) {
-  executor& target = shared.any_executor(roll);
+void look_inside(world& shared, random_source& rng) {
+  executor& target = shared.any_executor(rng);
   check_stats(target.stats());
-  if (roll.one_in(8)) {
-    const std::string dump = roll.one_in(2) ? dump_tasks() : dump_tasks(target);
+  if (rng.one_in(8)) {
+    const std::string dump = rng.one_in(2) ? dump_tasks() : dump_tasks(target);
     check(dump.find(target.name()) != std::string::npos, "the dump names each executor");
   }
-  std::this_thread::sleep_for(roll.moment());
+  std::this_thread::sleep_for(rng.short_duration());
 }
 
 bool has_logged_errors(const testing::captured_log& log) {
@@ -129,30 +129,30 @@ bool has_logged_errors(const testing::captured_log& log) {
 }  // namespace
 
 void play_round(std::uint64_t seed, int workers) {
-  dice roll = dice(seed).split().split();
+  random_source rng = random_source(seed).split().split();
   const testing::captured_log log;
-  world shared(roll.split(), workers);
-  dice looks = roll.split();
+  world shared(rng.split(), workers);
+  random_source looks = rng.split();
   {
-    tally busy;
+    relaxed_counter busy;
     std::vector<std::jthread> clients;
-    for (int left = roll.between(1, 3); left > 0; --left) {
+    for (int left = rng.between(1, 3); left > 0; --left) {
       busy.add();
-      clients.emplace_back([&, own = roll.split()] {
+      clients.emplace_back([&, own = rng.split()] {
         client(shared, own).run();
         busy.add(-1);
       });
     }
-    for (int left = roll.below(8); left > 0; --left) {
+    for (int left = rng.below(8); left > 0; --left) {
       look_inside(shared, looks);
-      disturb(shared, roll.split());
+      disturb(shared, rng.split());
     }
     while (busy.get() > 0) look_inside(shared, looks);
   }
-  if (roll.one_in(2)) {
+  if (rng.one_in(2)) {
     while (shared.roots.get() > 0) look_inside(shared, looks);
   }
-  shared.close(roll);
+  shared.close(rng);
   // An error has no handler in sync_wait, and there goes to the log, which leaves lines out.
   check(shared.unseen_errors() == 0 || has_logged_errors(log), "no error is silent");
 }

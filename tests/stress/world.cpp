@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 namespace weft::stress {
 namespace {
@@ -17,18 +17,18 @@ struct no_thread_error : std::runtime_error {
   no_thread_error() : std::runtime_error("no thread") {}
 };
 
-thread_factory unreliable_factory(dice roll) {
-  return [roll](std::function<void()> body) mutable {
-    if (roll.one_in(3)) throw no_thread_error();
+thread_factory unreliable_factory(random_source rng) {
+  return [rng](std::function<void()> body) mutable {
+    if (rng.one_in(3)) throw no_thread_error();
     return std::thread(std::move(body));
   };
 }
 
-queue_spec any_queue(dice& roll) {
-  const int capacity = roll.between(1, 6);
+queue_spec any_queue(random_source& rng) {
+  const int capacity = rng.between(1, 6);
   const std::array kinds{queue::array(capacity), queue::linked(capacity),   queue::linked(),
                          queue::synchronous(),   queue::priority(capacity), queue::priority()};
-  return roll.pick(kinds);
+  return rng.pick(kinds);
 }
 
 void await_and_check(executor& closing) {
@@ -53,59 +53,59 @@ void check_stats(const executor_stats& stats) {
   check(stats.pool_size <= stats.largest_pool_size, "no pool is above its largest size");
 }
 
-world::world(dice roll, int workers)
-    : uses_io(!roll.one_in(3)),
+world::world(random_source rng, int workers)
+    : uses_io(!rng.one_in(3)),
       workers_(workers),
       overflow_({.core_threads = 0,
                  .max_threads = std::numeric_limits<int>::max(),
                  .queue = queue::synchronous(),
                  .name = "overflow",
                  .on_error = absorber()}) {
-  for (int left = roll.between(1, 2); left > 0; --left) {
-    stealing_pools_.push_back(executors_.emplace_back(make_stealing_pool(roll)).get());
+  for (int left = rng.between(1, 2); left > 0; --left) {
+    stealing_pools_.push_back(executors_.emplace_back(make_stealing_pool(rng)).get());
   }
-  for (int left = roll.between(1, 2); left > 0; --left) {
-    std::unique_ptr<thread_pool> pool = make_thread_pool(roll);
+  for (int left = rng.between(1, 2); left > 0; --left) {
+    std::unique_ptr<thread_pool> pool = make_thread_pool(rng);
     thread_pools_.push_back(pool.get());
     executors_.push_back(std::move(pool));
   }
 }
 
-std::unique_ptr<executor> world::make_executor(dice& roll) {
-  if (roll.one_in(2)) return make_stealing_pool(roll);
-  return make_thread_pool(roll);
+std::unique_ptr<executor> world::make_executor(random_source& rng) {
+  if (rng.one_in(2)) return make_stealing_pool(rng);
+  return make_thread_pool(rng);
 }
 
-std::unique_ptr<work_stealing_pool> world::make_stealing_pool(dice& roll) {
-  const int rolled_workers = roll.between(1, 4);
+std::unique_ptr<work_stealing_pool> world::make_stealing_pool(random_source& rng) {
+  const int random_workers = rng.between(1, 4);
   return std::make_unique<work_stealing_pool>(work_stealing_pool_options{
-      .threads = workers_ > 0 ? workers_ : rolled_workers,
-      .name = "stealing-" + std::to_string(roll.below(1000)),
+      .threads = workers_ > 0 ? workers_ : random_workers,
+      .name = "stealing-" + std::to_string(rng.below(1000)),
       .on_error = absorber(),
-      .stall_threshold = std::chrono::milliseconds(roll.one_in(2) ? 1 : 1000),
-      .record_timings = roll.one_in(4)});
+      .stall_threshold = std::chrono::milliseconds(rng.one_in(2) ? 1 : 1000),
+      .record_timings = rng.one_in(4)});
 }
 
-std::unique_ptr<thread_pool> world::make_thread_pool(dice& roll) {
-  const int core = roll.below(3);
+std::unique_ptr<thread_pool> world::make_thread_pool(random_source& rng) {
+  const int core = rng.below(3);
   return std::make_unique<thread_pool>(thread_pool_options{
       .core_threads = core,
-      .max_threads = roll.between(std::max(core, 1), 4),
-      .keep_alive = roll.one_in(2) ? roll.moment() + std::chrono::microseconds(1)
-                                   : std::chrono::microseconds(std::chrono::hours(1)),
-      .queue = any_queue(roll),
-      .on_reject = any_policy(roll),
-      .name = "threads-" + std::to_string(roll.below(1000)),
-      .allow_core_timeout = roll.one_in(3),
-      .growth = roll.one_in(2) ? growth::queue_first : growth::threads_first,
-      .thread_factory = roll.one_in(5) ? unreliable_factory(roll.split()) : thread_factory(),
+      .max_threads = rng.between(std::max(core, 1), 4),
+      .keep_alive = rng.one_in(2) ? rng.short_duration() + std::chrono::microseconds(1)
+                                  : std::chrono::microseconds(std::chrono::hours(1)),
+      .queue = any_queue(rng),
+      .on_reject = any_policy(rng),
+      .name = "threads-" + std::to_string(rng.below(1000)),
+      .allow_core_timeout = rng.one_in(3),
+      .growth = rng.one_in(2) ? growth::queue_first : growth::threads_first,
+      .thread_factory = rng.one_in(5) ? unreliable_factory(rng.split()) : thread_factory(),
       .before_execute = [this] { open_hooks_.add(); },
       .after_execute = [this](const std::exception_ptr&) { open_hooks_.add(-1); },
       .on_error = absorber(),
-      .record_timings = roll.one_in(4)});
+      .record_timings = rng.one_in(4)});
 }
 
-rejection_policy world::any_policy(dice& roll) {
+rejection_policy world::any_policy(random_source& rng) {
   const std::array<rejection_policy, 8> policies{
       rejection::abort,
       rejection::caller_runs,
@@ -115,13 +115,13 @@ rejection_policy world::any_policy(dice& roll) {
       rejection::wait,
       rejection_handler([](job /*dropped*/) {}),
       rejection_handler([this](job refused) { overflow_.execute(std::move(refused)); })};
-  return roll.pick(policies);
+  return rng.pick(policies);
 }
 
-void world::shutdown_now(executor& target, dice& roll) {
-  dice fates = roll.split();  // The number of jobs depends on timing.
+void world::shutdown_now(executor& target, random_source& rng) {
+  random_source choices = rng.split();  // The number of jobs depends on timing.
   for (job& unstarted : target.shutdown_now()) {
-    if (fates.one_in(2)) overflow_.execute(std::move(unstarted));
+    if (choices.one_in(2)) overflow_.execute(std::move(unstarted));
   }
 }
 
@@ -150,10 +150,10 @@ void world::absorb(const std::exception_ptr& error) noexcept {
   // NOLINTEND(bugprone-empty-catch)
 }
 
-void world::close(dice& roll) {
+void world::close(random_source& rng) {
   for (const auto& each : executors_) {
-    if (roll.one_in(3)) {
-      shutdown_now(*each, roll);
+    if (rng.one_in(3)) {
+      shutdown_now(*each, rng);
     } else {
       each->shutdown();
     }

@@ -9,12 +9,12 @@
 
 #include <weft/weft.hpp>
 
-#include "stress/dice.hpp"
+#include "stress/random_source.hpp"
 
 namespace weft::stress {
 
 /// Relaxed, so that the checks lend the library no ordering and hide no race from a sanitizer.
-class tally {
+class relaxed_counter {
  public:
   /// Gives the new count.
   std::int64_t add(std::int64_t amount = 1) noexcept {
@@ -36,26 +36,30 @@ class world {
  public:
   static constexpr std::int64_t permit_count = 3;
 
-  world(dice roll, int workers);
+  world(random_source rng, int workers);
 
   /// One more executor with random options, which the caller owns.
-  [[nodiscard]] std::unique_ptr<executor> make_executor(dice& roll);
+  [[nodiscard]] std::unique_ptr<executor> make_executor(random_source& rng);
 
-  [[nodiscard]] executor& any_executor(dice& roll) { return *roll.pick(executors_); }
+  [[nodiscard]] executor& any_executor(random_source& rng) { return *rng.pick(executors_); }
   /// One that never blocks a submitter.
-  [[nodiscard]] executor& any_stealing_pool(dice& roll) { return *roll.pick(stealing_pools_); }
-  [[nodiscard]] thread_pool& any_thread_pool(dice& roll) { return *roll.pick(thread_pools_); }
-  [[nodiscard]] rejection_policy any_policy(dice& roll);
+  [[nodiscard]] executor& any_stealing_pool(random_source& rng) {
+    return *rng.pick(stealing_pools_);
+  }
+  [[nodiscard]] thread_pool& any_thread_pool(random_source& rng) {
+    return *rng.pick(thread_pools_);
+  }
+  [[nodiscard]] rejection_policy any_policy(random_source& rng);
 
   /// Drops some of the jobs that this gives, and has the others run.
-  void shutdown_now(executor& target, dice& roll);
+  void shutdown_now(executor& target, random_source& rng);
 
   [[noreturn]] void throw_planned();
   /// Where every exception ends up. Fails unless it is of a kind that a round provokes.
   void absorb(const std::exception_ptr& error) noexcept;
 
-  /// Shuts the shared executors down, waits for them, and checks that the books balance.
-  void close(dice& roll);
+  /// Shuts the shared executors down, waits for them, and checks that the counts add up.
+  void close(random_source& rng);
   /// Planned errors that were thrown and never absorbed.
   [[nodiscard]] std::int64_t unseen_errors() const noexcept { return unseen_errors_.get(); }
 
@@ -64,18 +68,18 @@ class world {
   weft::mutex lock;
   bool locked = false;  // Guarded by `lock`.
   weft::semaphore permits{permit_count};
-  tally permits_held;
+  relaxed_counter permits_held;
   /// Trees that no task awaits, and that have not ended.
-  tally roots;
+  relaxed_counter roots;
 
  private:
-  std::unique_ptr<work_stealing_pool> make_stealing_pool(dice& roll);
-  std::unique_ptr<thread_pool> make_thread_pool(dice& roll);
+  std::unique_ptr<work_stealing_pool> make_stealing_pool(random_source& rng);
+  std::unique_ptr<thread_pool> make_thread_pool(random_source& rng);
   error_handler absorber();
 
   int workers_;
-  tally unseen_errors_;
-  tally open_hooks_;
+  relaxed_counter unseen_errors_;
+  relaxed_counter open_hooks_;
   /// Runs the jobs that the others hand out. Each gets a thread, as a coroutine job blocks one.
   thread_pool overflow_;
   std::vector<std::unique_ptr<executor>> executors_;

@@ -1,4 +1,4 @@
-// Calls that could never return, or that would block a work-stealing worker (rule 12).
+// Calls that could never return, or that would block a work-stealing worker, fail at once.
 
 #include <stdexcept>
 #include <thread>
@@ -46,7 +46,7 @@ TEST(Blocking, OnlyThreadOfAPoolMayNotWaitForThatPool) {
   const std::vector<void (*)(executor&)> calls{
       [](executor& pool) { pool.submit(answer).get(); },
       [](executor& pool) { sync_wait(pool.run(answer)); },
-      [](executor& pool) { sync_wait(name_after_hop(pool)); },
+      [](executor& pool) { sync_wait(name_after_switch(pool)); },
       [](executor& pool) {
         pool.execute(nothing);
         pool.execute(nothing);

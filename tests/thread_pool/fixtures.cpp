@@ -72,7 +72,7 @@ std::function<void()> note(captured_lines& lines, std::string line) {
   return [&lines, line = std::move(line)] { lines.add(line); };
 }
 
-task<std::string> name_after_hop(executor& target) {
+task<std::string> name_after_switch(executor& target) {
   co_await target.schedule();
   co_return thread_name();
 }

@@ -89,7 +89,7 @@ std::string thread_name();
 /// Adds `line` to `lines`.
 std::function<void()> note(captured_lines& lines, std::string line);
 /// Moves to `target`, and gives the name of the thread that it goes on on.
-task<std::string> name_after_hop(executor& target);
+task<std::string> name_after_switch(executor& target);
 task<> wait_for_event(event& awaited);
 
 }  // namespace weft::testing::pools

@@ -58,9 +58,9 @@ TEST_F(Hooks, RunOnceForATaskHoweverItSuspendsAndForks) {
   EXPECT_EQ(pool.stats().task_count, 1);
 }
 
-TEST_F(Hooks, RunOnceForAVisit) {
+TEST_F(Hooks, RunOnceForASwitchedTask) {
   thread_pool pool(options);
-  sync_wait(name_after_hop(pool));
+  sync_wait(name_after_switch(pool));
   EXPECT_THAT(calls.lines(), ElementsAre("before ", "after"));
 }
 

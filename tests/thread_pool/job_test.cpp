@@ -131,10 +131,10 @@ TEST_P(UnstartedJobs, CallRacingCancelEndsEachOnce) {
   }
 }
 
-TEST_P(UnstartedJobs, QueuedHopGoesOnAtHomeIfCalledAndIsCancelledIfDropped) {
+TEST_P(UnstartedJobs, QueuedSwitchGoesOnAtHomeIfCalledAndIsCancelledIfDropped) {
   thread_pool home({.core_threads = 1, .name = "home"});
-  future<std::string> called = home.spawn(name_after_hop(*pool));
-  future<std::string> dropped = home.spawn(name_after_hop(*pool));
+  future<std::string> called = home.spawn(name_after_switch(*pool));
+  future<std::string> dropped = home.spawn(name_after_switch(*pool));
   catch_up(home);
   take_jobs().at(0)();
   EXPECT_EQ(called.get(), "home-thread-1");
@@ -173,10 +173,10 @@ TEST_F(RefusedJobs, DoNotHoldThePoolOpenAndMaySpillToAnother) {
   EXPECT_EQ(spilled.get(), "home-thread-1");
 }
 
-TEST_F(RefusedJobs, HopWaitsForTheHandlersDecision) {
-  future<std::string> called = home.spawn(name_after_hop(pool));
-  future<std::string> dropped = home.spawn(name_after_hop(pool));
-  future<std::string> cancelled = home.spawn(name_after_hop(pool));
+TEST_F(RefusedJobs, SwitchWaitsForTheHandlersDecision) {
+  future<std::string> called = home.spawn(name_after_switch(pool));
+  future<std::string> dropped = home.spawn(name_after_switch(pool));
+  future<std::string> cancelled = home.spawn(name_after_switch(pool));
   catch_up(home);
   cancelled.cancel();
   EXPECT_THROW(cancelled.get(), cancelled_error);
@@ -186,10 +186,10 @@ TEST_F(RefusedJobs, HopWaitsForTheHandlersDecision) {
   EXPECT_THROW(dropped.get(), rejected_error);
 }
 
-TEST_F(RefusedJobs, HopMayBeKeptByAHandlerThatThenThrows) {
+TEST_F(RefusedJobs, SwitchMayBeKeptByAHandlerThatThenThrows) {
   handler_throws = true;
-  future<std::string> visitor = home.spawn(name_after_hop(pool));
-  EXPECT_EQ(message_of<std::runtime_error>([&] { visitor.get(); }), "boom");
+  future<std::string> switched = home.spawn(name_after_switch(pool));
+  EXPECT_EQ(message_of<std::runtime_error>([&] { switched.get(); }), "boom");
   kept.at(0)();  // The task is gone, and must not be touched.
 }
 

@@ -88,35 +88,35 @@ TEST_F(Rejection, HandlerMayUseThePoolAndThrowToTheSubmitter) {
             "late/7/1");
 }
 
-TEST_F(Rejection, HopIsRefusedAtItsAwait) {
+TEST_F(Rejection, SwitchIsRefusedAtItsAwait) {
   for (const rejection policy : {rejection::abort, rejection::discard}) {
     saturated full(policy);
-    const auto try_to_hop = [&]() -> task<std::string> {
+    const auto try_to_switch = [&]() -> task<std::string> {
       EXPECT_THROW(co_await full.pool.schedule(), rejected_error);
       co_return thread_name();
     };
-    EXPECT_EQ(home.submit(try_to_hop).get(), "home-thread-1");
+    EXPECT_EQ(home.submit(try_to_switch).get(), "home-thread-1");
   }
 }
 
-TEST_F(Rejection, QueuedHopCanBeDisplaced) {
+TEST_F(Rejection, QueuedSwitchCanBeDisplaced) {
   saturated full(rejection::discard_oldest);
-  future<std::string> visitor = home.spawn(name_after_hop(full.pool));
+  future<std::string> switched = home.spawn(name_after_switch(full.pool));
   catch_up(home);
   full.pool.execute(nothing);
-  EXPECT_THROW(visitor.get(), rejected_error);
+  EXPECT_THROW(switched.get(), rejected_error);
 }
 
 TEST_F(Rejection, TasksWaitWithoutAThreadUnderWaitAndCallerRuns) {
   for (const rejection policy : {rejection::wait, rejection::caller_runs}) {
     saturated full(policy);
-    future<std::string> hopped = home.spawn(name_after_hop(full.pool));
+    future<std::string> switched = home.spawn(name_after_switch(full.pool));
     future<std::string> ran = home.spawn(full.pool.run(thread_name));
     catch_up(home);
     EXPECT_EQ(home.stats().suspended_count, 2);
     EXPECT_EQ(full.pool.stats().task_count, 2);
     full.busy.release();
-    EXPECT_EQ(hopped.get(), "tested-thread-1");
+    EXPECT_EQ(switched.get(), "tested-thread-1");
     EXPECT_EQ(ran.get(), "tested-thread-1");
     EXPECT_EQ(full.pool.stats().rejected_count, 0);
   }
@@ -145,7 +145,7 @@ TEST_F(Rejection, TimeoutEndsAWaitForRoomAndFreesTheJob) {
   EXPECT_THROW(sync_wait(with_timeout(full.pool.run([](const auto&) {}, capture), 1ms)),
                timeout_error);
   EXPECT_EQ(capture.use_count(), 1);
-  EXPECT_THROW(sync_wait(with_timeout(name_after_hop(full.pool), 1ms)), timeout_error);
+  EXPECT_THROW(sync_wait(with_timeout(name_after_switch(full.pool), 1ms)), timeout_error);
   full.busy.release();
   finish(full.pool);
   EXPECT_EQ(full.pool.stats().task_count, 2);

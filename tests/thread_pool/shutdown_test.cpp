@@ -1,4 +1,4 @@
-// Shutdown, termination and destruction (rule 10).
+// Shutdown, termination and destruction.
 
 #include <atomic>
 #include <stdexcept>
@@ -21,10 +21,10 @@ TEST_P(Shutdown, RefusesEveryKindOfNewWork) {
   pool->shutdown();
   EXPECT_THAT(message_of<rejected_error>([&] { pool->execute(nothing); }), HasSubstr("shut down"));
   EXPECT_THROW(pool->submit(answer), rejected_error);
-  EXPECT_THROW(pool->spawn(name_after_hop(*pool)), rejected_error);
+  EXPECT_THROW(pool->spawn(name_after_switch(*pool)), rejected_error);
   EXPECT_THROW(pool->schedule_after(1ms, nothing), rejected_error);
   EXPECT_THROW(sync_wait(pool->run(answer)), rejected_error);
-  EXPECT_THROW(sync_wait(name_after_hop(*pool)), rejected_error);
+  EXPECT_THROW(sync_wait(name_after_switch(*pool)), rejected_error);
   EXPECT_EQ(pool->stats().rejected_count, 6);
 }
 

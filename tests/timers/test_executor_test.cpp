@@ -133,15 +133,15 @@ TEST_F(TestExecutor, ShutdownNowFindsJobsThatWereShuffled) {
   EXPECT_EQ(returned, 4U);
 }
 
-TEST_F(TestExecutor, TheClockStandsStillWhileAJobOrAVisitIsOutOnAPool) {
+TEST_F(TestExecutor, TheClockStandsStillWhileAJobOrASwitchedTaskIsOnAPool) {
   thread_pool pool({.core_threads = 1});
-  const auto visit = [&]() -> task<> {
+  const auto switch_and_sleep = [&]() -> task<> {
     co_await pool.schedule();
     co_await sleep_for(2ms);
   };
-  clock.block_on(with_timeout(visit(), 1h));
+  clock.block_on(with_timeout(switch_and_sleep(), 1h));
   clock.block_on(with_timeout(pool.schedule_after(2ms, [] {}), 1h));
-  clock.block_on(visit());  // With no timer at all, it is still no deadlock.
+  clock.block_on(switch_and_sleep());  // With no timer at all, it is still no deadlock.
   EXPECT_EQ(elapsed(), 0s);
 }
 

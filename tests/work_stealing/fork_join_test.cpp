@@ -39,7 +39,7 @@ struct watched_fib {
   gate under_way;
 };
 
-/// A tree whose nodes fork, yield, sleep and visit `away`, as their numbers decide.
+/// A tree whose nodes fork, yield, sleep and switch to `away`, as their numbers decide.
 task<int> count_leaves(executor& away, unsigned number, int depth) {
   if (number % 7 == 0) co_await yield();
   if (number % 61 == 0) co_await sleep_for(1us);

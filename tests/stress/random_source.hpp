@@ -7,10 +7,10 @@
 
 namespace weft::stress {
 
-/// Each task and thread rolls its own, so what it tries depends on the seed and not on timing.
-class dice {
+/// Each task and thread has its own, so what it tries depends on the seed and not on timing.
+class random_source {
  public:
-  explicit dice(std::uint64_t seed) noexcept : engine_(seed) {}
+  explicit random_source(std::uint64_t seed) noexcept : engine_(seed) {}
 
   /// From 0 to `limit - 1`. No distribution: those differ between standard libraries.
   int below(int limit) noexcept {
@@ -25,13 +25,13 @@ class dice {
   }
 
   /// Up to a millisecond, and mostly so short that it races with whatever comes next.
-  std::chrono::microseconds moment() noexcept {
+  std::chrono::microseconds short_duration() noexcept {
     return std::chrono::microseconds(below(1 << below(11)));
   }
 
-  dice split() noexcept {
-    const std::uint64_t rolled = engine_();
-    return dice(rolled ^ (rolled >> 29U) ^ 1U);
+  random_source split() noexcept {
+    const std::uint64_t drawn = engine_();
+    return random_source(drawn ^ (drawn >> 29U) ^ 1U);
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "stress/verdict.hpp"
+#include "stress/checks.hpp"
 
 #include <unistd.h>
 

@@ -1,24 +1,24 @@
-#include "faults/job_book.hpp"
+#include "faults/job_tracker.hpp"
 
 #include <gtest/gtest.h>
 
 namespace weft::testing {
 namespace {
 
-task<> mark_after(task<> work, job_book::marker mark) {
+task<> mark_after(task<> work, job_tracker::marker mark) {
   co_await work;
   mark();
 }
 
 }  // namespace
 
-void job_book::complete(executor& target, task<> work) {
+void job_tracker::complete(executor& target, task<> work) {
   expect_run_or_error([&](marker mark) {
     return target.spawn(mark_after(std::move(work), std::move(mark)));
   }).wait();
 }
 
-std::vector<std::exception_ptr> job_book::settle() {
+std::vector<std::exception_ptr> job_tracker::settle() {
   std::vector<std::exception_ptr> errors;
   for (std::size_t i = 0; i < count_; ++i) {
     SCOPED_TRACE(::testing::Message() << "job " << i);

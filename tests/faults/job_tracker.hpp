@@ -13,7 +13,7 @@
 namespace weft::testing {
 
 /// Follows the jobs of a workload. It allocates nothing while that runs.
-class job_book {
+class job_tracker {
   struct entry {
     std::atomic<int> runs{0};
     std::atomic<bool> freed{false};

@@ -8,7 +8,7 @@ namespace weft::testing {
 
 /// Decides which requests for a resource fail. Relaxed throughout, so that it lends the code under
 /// test no ordering.
-class outage {
+class fault_injector {
  public:
   static constexpr std::int64_t for_good = std::numeric_limits<std::int32_t>::max();
 
