@@ -77,7 +77,7 @@ TEST_P(RealShutdownWithin, StopsABlockingJobAndDropsThoseBehindIt) {
   });
   started.wait();
   auto queued = pool->submit([] {});
-  const weft::shutdown_report report = pool->shutdown_within(1min, 1ms);
+  const weft::shutdown_report report = pool->shutdown_within(1h, 1ms);
   EXPECT_FALSE(report.drained);
   EXPECT_TRUE(report.terminated);
   EXPECT_EQ(report.dropped_count, 1);

@@ -1,14 +1,12 @@
 #include <stdexcept>
 
 #include "diagnostics/common.hpp"
-#include "support/process.hpp"
-#include "support/thread_sanitizer.hpp"
+#include "support/thread_watch.hpp"
 
 namespace diagnostics::stall_tests {
 namespace {
 
-using weft::testing::other_threads_fall_silent;
-using weft::testing::under_thread_sanitizer;
+using ::testing::Each;
 
 /// Blocks its worker until the log has a line on the job "culprit".
 task<> stall(const captured_log& log) {
@@ -31,6 +29,7 @@ class Stall : public ::testing::Test {
     EXPECT_GE(pool.stats().stall_count, 1);
   }
 
+  weft::testing::thread_watch threads;
   captured_log log;
   weft::thread_pool other{{.core_threads = 1}};
   weft::work_stealing_pool pool{{.threads = 1, .name = "cpu", .stall_threshold = 10ms}};
@@ -70,33 +69,38 @@ TEST_F(Stall, NamesAJobWhoseChildHasJustComeBackFromAnotherPool) {
 }
 
 TEST_F(Stall, IsNeverReportedBeforeTheThresholdAndThenOnlyOnce) {
+  threads.wait_until_blocked();  // So the watchdog has no reading of the clock in hand.
   const weft::time_point began = weft::now();
   const stuck_job stuck(pool);
   EXPECT_THAT(log.wait_for(1), ElementsAre(HasSubstr("a job without a name")));
   EXPECT_GE(weft::now() - began, 10ms);
-  weft::sync_wait(weft::sleep_for(40ms));
+  EXPECT_THAT(threads.wait_until_blocked(), Each(weft::time_point::max()));
   EXPECT_EQ(log.lines().size(), 1U);
   EXPECT_EQ(pool.stats().stall_count, 1);
 }
 
 TEST_F(Stall, IsReportedAgainForTheNextJobOfAWorkerThatNeverSlept) {
-  if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
   stuck_job first(pool);
   log.wait_for(1);
   const weft::future<> second = pool.submit([&] {
     while (pool.stats().stall_count < 2) std::this_thread::yield();
   });
-  EXPECT_TRUE(other_threads_fall_silent());
+  EXPECT_THAT(threads.wait_until_blocked(), Each(weft::time_point::max()));
   first.release();
   second.wait();
   EXPECT_EQ(pool.stats().stall_count, 2);
 }
 
 TEST_F(Stall, ASuspendedTaskIsNone) {
-  // Longer than the system would keep a busy worker off the CPU, and shorter than the sleep.
-  weft::work_stealing_pool patient({.threads = 1, .stall_threshold = 500ms});
-  patient.spawn(weft::sleep_for(550ms)).get();
+  weft::work_stealing_pool patient({.threads = 1, .stall_threshold = 1h});
+  const weft::time_point wake_up = weft::now() + 3h;
+  patient.spawn(weft::sleep_until(wake_up));
+  // A warning to come would be the watchdog's timeout, as it is for the stuck job below.
+  EXPECT_EQ(threads.wait_until_blocked().at(0), wake_up);
   EXPECT_EQ(patient.stats().stall_count, 0);
+
+  const stuck_job stuck(patient);
+  EXPECT_LT(threads.wait_until_blocked().at(0), wake_up);
 }
 
 TEST_F(Stall, AThresholdOfZeroTurnsItOffAndANegativeOneIsRefused) {
@@ -104,6 +108,7 @@ TEST_F(Stall, AThresholdOfZeroTurnsItOffAndANegativeOneIsRefused) {
   const stuck_job unwatched(silent);
   const stuck_job watched(pool);
   EXPECT_THAT(log.wait_for(1), ElementsAre(HasSubstr("'cpu'")));
+  EXPECT_THAT(threads.wait_until_blocked(), Each(weft::time_point::max()));
   EXPECT_EQ(silent.stats().stall_count, 0);
   EXPECT_THROW(weft::work_stealing_pool({.stall_threshold = -1s}), std::invalid_argument);
 }

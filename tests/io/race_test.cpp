@@ -10,7 +10,7 @@
 #include "io_support.hpp"
 #include "support/gate.hpp"
 #include "support/process.hpp"
-#include "support/thread_sanitizer.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::io_tests::races {
 namespace {
@@ -213,13 +213,13 @@ TEST(StuckWorker, ItsReadsStillEnd) {
     future<> stuck = pool.spawn(block_behind_read(ends.first, blocking, round % 2 == 0));
     blocking.wait();
     ::send(ends.second.native_handle(), "x", 1, 0);
-    ASSERT_TRUE(stuck.wait_for(60s));
+    ASSERT_TRUE(stuck.wait_for(1h));
     stuck.get();
   }
 }
 
 TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogIsParkedStillEnds) {
-  if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
+  const thread_watch threads;
   work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
   auto ends = unix_stream::pair();
   // With no thief, the worker that begins the read goes straight on to block.
@@ -230,7 +230,7 @@ TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogIsParkedStillEnds) {
   });
   other_worker_held.wait();
   const auto read = [&]() -> task<> {
-    EXPECT_TRUE(other_threads_fall_silent());
+    EXPECT_THAT(threads.wait_until_blocked(), ::testing::Each(time_point::max()));
     const std::string text = co_await read_text(ends.first, 1);
     EXPECT_EQ(text, "x");
   };

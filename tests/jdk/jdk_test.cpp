@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <chrono>
 #include <cstdlib>
 #include <sstream>
 #include <string>
@@ -13,7 +12,6 @@
 namespace weft::testing::jdk {
 namespace {
 
-using namespace std::chrono_literals;
 using ::testing::StartsWith;
 using ::testing::ThrowsMessage;
 
@@ -88,7 +86,7 @@ TEST_F(Jdk, FalsifiedOutcomeOrFutureFailsAtItsLine) {
 
 TEST_F(Jdk, FalsifiedStateFailsAtItsLine) {
   const edit lie{4, "state 0 2 2 1 1 0 0 0 running 1"};
-  EXPECT_THAT([&] { replay(lie.parse_sample().front(), 20ms); }, fails_at(4, "the JDK gave"));
+  EXPECT_THAT([&] { replay(lie.parse_sample().front()); }, fails_at(4, "the JDK gave"));
 }
 
 TEST_F(Jdk, ImpossibleStepFailsAtItsLine) {

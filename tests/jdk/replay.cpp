@@ -1,5 +1,6 @@
 #include "replay.hpp"
 
+#include <chrono>
 #include <cstdint>
 #include <exception>
 #include <map>
@@ -11,6 +12,7 @@
 
 #include "differences.hpp"
 #include "scripted_job.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::jdk {
 namespace {
@@ -153,17 +155,15 @@ class player {
   thread_pool pool_;  // Last, so that its destructor ends the jobs while they exist.
 };
 
-/// Nothing announces that a pool has come to rest, so this polls. A match is enough: a thread that
+/// The state once it matches, or once the pool has come to rest. A match is enough: a thread that
 /// `stats()` counts as idle can take a hand-off already, and one that is leaving is not counted.
 std::string settled_state(const player& game, const std::string& expected,
-                          std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (;;) {
-    const bool last_look = std::chrono::steady_clock::now() >= deadline;
-    std::string state = game.state();
-    if (state == expected || last_look) return state;
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
+                          const thread_watch& threads) {
+  while (game.state() != expected) {
+    if (threads.all_blocked().has_value()) return game.state();
+    std::this_thread::yield();
   }
+  return expected;
 }
 
 /// Gives `act()`, and blames `source` if that finds a bad argument.
@@ -184,11 +184,12 @@ void compare(const line& recorded, const std::string& actual) {
 
 }  // namespace
 
-void replay(const scenario& script, std::chrono::milliseconds patience) {
+void replay(const scenario& script) {
+  const thread_watch threads;
   player game = blaming(script.config, [&] { return player(script.config); });
   for (const step& each : script.steps) {
     compare(each.outcome, blaming(each.action, [&] { return game.perform(each.action); }));
-    compare(each.state, settled_state(game, each.state.text(), patience));
+    compare(each.state, settled_state(game, each.state.text(), threads));
   }
   compare(script.futures, game.futures());
 }

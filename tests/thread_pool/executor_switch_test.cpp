@@ -67,10 +67,11 @@ TEST_P(ExecutorSwitch, TaskReturnsToAHomeThatHasShutDownAndOnlyThenItTerminates)
   future<std::string> result = home->submit(switched);
   arrived.wait();
   home->shutdown();
-  EXPECT_FALSE(home->await_termination(a_moment));
+  watch.wait_until_blocked();
+  EXPECT_FALSE(home->is_terminated());
   go.set();
   EXPECT_THAT(result.get(), ::testing::StartsWith("home-thread-"));
-  EXPECT_TRUE(home->await_termination(patience));
+  EXPECT_TRUE(home->await_termination(1h));
 }
 
 TEST_P(ExecutorSwitch, DestroyingEitherPoolCancelsTheSwitchedTask) {

@@ -51,7 +51,7 @@ thread_pool_options one_thread(queue_spec queue, rejection_policy policy) {
 
 void finish(executor& pool) {
   pool.shutdown();
-  EXPECT_TRUE(pool.await_termination(patience));
+  EXPECT_TRUE(pool.await_termination(1h));
 }
 
 void catch_up(executor& pool) { pool.submit(nothing).get(); }

@@ -14,6 +14,7 @@
 
 #include "support/captured.hpp"
 #include "support/gate.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::pools {
 
@@ -21,11 +22,6 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
-
-/// For what must happen: only a hang takes this long.
-inline constexpr auto patience = 60s;
-/// For what must not happen: time in which it would have.
-inline constexpr auto a_moment = 20ms;
 
 /// Keeps threads of an executor inside a job each, from construction until `release`.
 class busy_threads {
@@ -53,6 +49,7 @@ class on_both_pools : public ::testing::TestWithParam<pool_kind> {
   std::unique_ptr<executor> make_pool(int threads, const std::string& name = "tested",
                                       const thread_factory& factory = {});
 
+  thread_watch watch;
   captured_errors errors;
 };
 

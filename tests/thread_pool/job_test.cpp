@@ -97,7 +97,7 @@ TEST_P(UnstartedJobs, RunOnAnotherPoolAndAreStoppedWithIt) {
   for (job& each : take_jobs()) other.execute(std::move(each));
   entered.wait();
   other.shutdown_now();
-  EXPECT_TRUE(other.await_termination(patience));
+  EXPECT_TRUE(other.await_termination(1h));
   plain.cancel();
   coroutine.cancel();
   EXPECT_FALSE(plain.get());

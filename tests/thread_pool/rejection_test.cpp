@@ -21,6 +21,7 @@ struct saturated {
 
 class Rejection : public ::testing::Test {
  protected:
+  thread_watch watch;
   thread_pool home{{.core_threads = 1, .name = "home"}};
 };
 
@@ -132,7 +133,8 @@ TEST_F(Rejection, WaitAdmitsTasksAndThreadsInTheOrderTheyCame) {
     }
     catch_up(home);
     future<> producer = home.submit([&] { pool.execute(note(order, "d")); });
-    EXPECT_FALSE(producer.wait_for(a_moment));
+    watch.wait_until_blocked();
+    EXPECT_FALSE(producer.is_ready());
     busy.release();
     producer.get();
     EXPECT_THAT(order.wait_for(4), ElementsAre("a", "b", "c", "d"));
@@ -154,7 +156,8 @@ TEST_F(Rejection, TimeoutEndsAWaitForRoomAndFreesTheJob) {
 TEST_F(Rejection, CancellingAQueuedJobGivesItsSlotToAWaiter) {
   saturated full(rejection::wait);
   future<> producer = home.submit([&] { full.pool.execute(nothing); });
-  EXPECT_FALSE(producer.wait_for(a_moment));
+  watch.wait_until_blocked();
+  EXPECT_FALSE(producer.is_ready());
   EXPECT_TRUE(full.queued.cancel());
   producer.get();
   EXPECT_EQ(full.pool.stats().queued_count, 1);
@@ -164,7 +167,8 @@ TEST_F(Rejection, ShutdownReleasesEveryWaiter) {
   saturated full(rejection::wait);
   future<int> waiting_task = home.spawn(full.pool.run(answer));
   future<> waiting_thread = home.submit([&] { full.pool.execute(nothing); });
-  EXPECT_FALSE(waiting_thread.wait_for(a_moment));
+  watch.wait_until_blocked();
+  EXPECT_FALSE(waiting_thread.is_ready());
   full.pool.shutdown();
   EXPECT_THROW(waiting_thread.get(), rejected_error);
   EXPECT_THROW(waiting_task.get(), rejected_error);

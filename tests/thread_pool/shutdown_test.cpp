@@ -66,9 +66,10 @@ TEST_P(Shutdown, NowStopsTheTokenAndTerminationWaitsForAJobThatIgnoresIt) {
   entered.wait();
   EXPECT_THAT(pool->shutdown_now(), IsEmpty());
   stopped.wait();
-  EXPECT_FALSE(pool->await_termination(a_moment));
+  watch.wait_until_blocked();
+  EXPECT_FALSE(pool->await_termination(1ms));
   may_end.open();
-  EXPECT_TRUE(pool->await_termination(patience));
+  EXPECT_TRUE(pool->await_termination(1h));
 }
 
 TEST_P(Shutdown, DestructorEndsEachWaitingTaskOnceWithItsLocals) {
@@ -101,7 +102,7 @@ TEST_P(Shutdown, DestructorStartsQueuedJobsStoppedAndCancelsDelayedOnes) {
 
 TEST_P(Shutdown, TaskMayShutDownItsOwnPool) {
   pool->execute([&] { pool->shutdown(); });
-  EXPECT_TRUE(pool->await_termination(patience));
+  EXPECT_TRUE(pool->await_termination(1h));
 }
 
 /// Four threads submit until they are refused for good, while this one shuts the pool down.

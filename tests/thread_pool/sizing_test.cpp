@@ -1,5 +1,6 @@
 // Keep-alive and reconfigure.
 
+#include <algorithm>
 #include <atomic>
 #include <stdexcept>
 #include <thread>
@@ -19,13 +20,24 @@ class KeepAlive : public ::testing::Test {
                         .thread_factory = thread_options{.on_stop = note(departures, "left")}});
   }
 
-  /// Does `load` over and over until `pool` has shrunk to one thread.
-  static bool shrinks_under(thread_pool& pool, const std::function<void()>& load) {
-    const auto deadline = std::chrono::steady_clock::now() + patience;
-    while (pool.stats().pool_size > 1 && std::chrono::steady_clock::now() < deadline) load();
-    return pool.stats().pool_size == 1;
+  /// Does `load` on a pool of four idle threads with a keep-alive of an hour. That must restart the
+  /// keep-alive of only `threads_used`. With a short one, the pool must then shrink while `load`
+  /// goes on.
+  void expect_to_shrink_under(int threads_used, const std::function<void(thread_pool&)>& load) {
+    thread_pool pool = make_pool(1, 4, 1h);
+    busy_threads(pool, 4).release();
+    const thread_watch::deadlines before = watch.wait_until_blocked();
+    ASSERT_EQ(before.size(), 4U);
+    for (int i = 0; i < 20; ++i) load(pool);
+    const auto is_new = [&](time_point deadline) { return deadline > before.back(); };
+    EXPECT_EQ(std::ranges::count_if(watch.wait_until_blocked(), is_new), threads_used);
+
+    pool.reconfigure({.keep_alive = 20ms});
+    while (pool.stats().pool_size > 1) load(pool);
+    EXPECT_EQ(pool.stats().pool_size, 1);
   }
 
+  thread_watch watch;
   captured_lines departures;
 };
 
@@ -36,7 +48,7 @@ TEST_F(KeepAlive, SurplusThreadsLeaveNoEarlierAndTheCoreStays) {
   busy.release();
   departures.wait_for(2);
   EXPECT_GE(now() - start, 30ms);
-  EXPECT_FALSE(pool.await_termination(60ms));
+  EXPECT_THAT(watch.wait_until_blocked(), ElementsAre(time_point::max()));
   EXPECT_EQ(pool.stats().pool_size, 1);
   EXPECT_EQ(pool.stats().largest_pool_size, 3);
 }
@@ -55,7 +67,7 @@ TEST_F(KeepAlive, LoweredCoreWaitsItOutAndAShorterOneReachesIdleThreads) {
   thread_pool pool = make_pool(3, 3, 1h);
   pool.prestart();
   pool.reconfigure({.core_threads = 1});
-  EXPECT_FALSE(pool.await_termination(a_moment));
+  watch.wait_until_blocked();
   EXPECT_EQ(pool.stats().pool_size, 3);
   pool.reconfigure({.keep_alive = 1ms});
   departures.wait_for(2);
@@ -80,18 +92,14 @@ TEST_F(KeepAlive, CoreTimeoutWithZeroKeepAliveIsRefusedInEitherOrder) {
 }
 
 TEST_F(KeepAlive, SurplusLeavesUnderALightSteadyLoad) {
-  thread_pool pool = make_pool(1, 4, 100ms);
-  busy_threads(pool, 4).release();
-  EXPECT_TRUE(shrinks_under(pool, [&] { pool.submit(nothing).get(); }));
+  expect_to_shrink_under(1, [](thread_pool& pool) { pool.submit(nothing).get(); });
 }
 
 TEST_F(KeepAlive, SurplusLeavesThoughThePoolIsReconfiguredAllTheTime) {
-  thread_pool pool = make_pool(1, 4, 200ms);
-  busy_threads(pool, 4).release();
-  EXPECT_TRUE(shrinks_under(pool, [&] {
+  expect_to_shrink_under(0, [](thread_pool& pool) {
     pool.reconfigure({.max_threads = 4});
-    EXPECT_FALSE(pool.await_termination(1ms));
-  }));
+    std::this_thread::yield();
+  });
 }
 
 TEST_F(KeepAlive, SuspendedTaskOutlivesTheLastThread) {
@@ -173,6 +181,7 @@ TEST(Reconfigure, LoweredCapacityKeepsQueuedJobsAndAdmitsOnlyBelowIt) {
 }
 
 TEST(Reconfigure, MoreRoomOrMoreThreadsReleaseAWaitingProducer) {
+  const thread_watch watch;
   for (const thread_pool_changes& more :
        {thread_pool_changes{.queue_capacity = 2}, thread_pool_changes{.max_threads = 2}}) {
     thread_pool pool(one_thread(queue::array(1), rejection::wait));
@@ -180,7 +189,8 @@ TEST(Reconfigure, MoreRoomOrMoreThreadsReleaseAWaitingProducer) {
     const busy_threads busy(pool);
     pool.execute(nothing);
     future<> producer = producers.submit([&] { pool.execute(nothing); });
-    EXPECT_FALSE(producer.wait_for(a_moment));
+    watch.wait_until_blocked();
+    EXPECT_FALSE(producer.is_ready());
     pool.reconfigure(more);
     producer.get();
   }

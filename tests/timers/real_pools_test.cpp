@@ -11,6 +11,7 @@
 
 #include "support/gate.hpp"
 #include "support/process.hpp"
+#include "support/thread_watch.hpp"
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::real_pool_tests {
@@ -55,10 +56,17 @@ TEST_P(RealTimers, NoSleepOrDelayedJobIsEarly) {
 }
 
 TEST_P(RealTimers, ANearTimerFromAnotherThreadWakesAPoolThatSleepsForAFarOne) {
+  const thread_watch threads;
   const auto pool = make_pool(1);
-  pool->schedule_after(1h, [] {});
-  for (int i = 0; i < 50; ++i)
+  const time_point far = pool->now() + 1h;
+  pool->schedule_at(far, [] {});
+  for (int i = 0; i < 50; ++i) {
+    // In the other rounds, the timer races the pool on its way to sleep.
+    if (i % 10 == 0) {
+      EXPECT_EQ(threads.wait_until_blocked().at(0), far);
+    }
     EXPECT_EQ(pool->schedule_after(i * 10us, [i] { return i; }).get(), i);
+  }
 }
 
 TEST_P(RealTimers, PeriodicRunsNeverOverlapAndEachSeesTheLast) {
@@ -182,11 +190,22 @@ TEST_P(RealTimers, AJobFromShutdownNowCanBeCalledAndCancelledAtOnceAfterItsPoolI
 }
 
 TEST_P(RealTimers, AfterShutdownADelayedJobRunsAndThenThePoolTerminates) {
+  gate held(2);
+  gate shut_down;
   const auto pool = make_pool(2);
+  // Or the delayed job could be over before the shutdown.
+  for (int i = 0; i < 2; ++i) {
+    pool->execute([&] {
+      held.open();
+      shut_down.wait();
+    });
+  }
+  held.wait();
   auto delayed = pool->schedule_after(5ms, [] { return 7; });
   auto repeating = pool->schedule_at_fixed_rate(1h, 1h, [] {});
   pool->shutdown();
-  ASSERT_TRUE(pool->await_termination(1min));
+  shut_down.open();
+  ASSERT_TRUE(pool->await_termination(1h));
   EXPECT_EQ(delayed.get(), 7);
   EXPECT_THROW(repeating.get(), cancelled_error);
 }
@@ -204,7 +223,7 @@ TEST_P(RealTimers, TheTimersOfAStuckThreadAreTakenOver) {
     pool->spawn(sleep_and_open());
     fired.wait();
   });
-  EXPECT_TRUE(stuck.wait_for(1min));
+  EXPECT_TRUE(stuck.wait_for(1h));
 }
 
 TEST_P(RealTimers, ATimeoutStopsABlockingCallOnTheOnlyThread) {

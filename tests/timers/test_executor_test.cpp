@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/gate.hpp"
+#include "support/thread_watch.hpp"
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::test_executor_tests {
@@ -170,8 +171,15 @@ TEST_F(TestExecutor, APromiseDoesNotHoldTheClockAndIsNoDeadlock) {
 
   promise<int> answer;
   future<int> pending = answer.get_future();
+  const thread_watch threads;
   thread_pool pool({.core_threads = 1});
-  pool.schedule_after(2ms, [&] { answer.set_value(7); });
+  // Started by the executor, so that the main thread can only be blocked in block_on.
+  clock.execute([&] {
+    pool.execute([&] {
+      threads.wait_until_blocked();
+      answer.set_value(7);
+    });
+  });
   EXPECT_EQ(clock.block_on(pending), 7);
 }
 

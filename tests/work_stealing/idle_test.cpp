@@ -1,6 +1,8 @@
-// Rule 8. Nothing happening is no event to wait for, so these tests watch for a span of real time.
-// They count wake-ups. What one costs depends on the machine, so CPU time is left to the benchmark.
+// With nothing to run, no thread spins or wakes: each sleeps in the kernel with no timeout, or
+// until something is due. One that spins or polls shows as a hang. CPU time is left to the
+// benchmark.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <chrono>
@@ -9,21 +11,21 @@
 #include <weft/weft.hpp>
 
 #include "support/gate.hpp"
-#include "support/process.hpp"
 #include "support/sample_tasks.hpp"
-#include "support/thread_sanitizer.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::idle_tests {
 namespace {
 
 using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::Each;
+using ::testing::Ge;
+using ::testing::SizeIs;
 
 class IdlePool : public ::testing::Test {
  protected:
-  void SetUp() override {
-    if (under_thread_sanitizer) GTEST_SKIP() << "ThreadSanitizer has a thread that wakes by itself";
-    ASSERT_EQ(pool.spawn(fib(15)).get(), 610);
-  }
+  void SetUp() override { ASSERT_EQ(pool.spawn(fib(15)).get(), 610); }
 
   /// Returns once a job holds a worker, which it does until the pool is destroyed.
   void block_a_worker() {
@@ -35,26 +37,33 @@ class IdlePool : public ::testing::Test {
     blocked.wait();
   }
 
+  /// Every worker and the watchdog sleep, and none wakes before `earliest`.
+  void expect_no_wake_up_before(time_point earliest) const {
+    EXPECT_THAT(threads.wait_until_blocked(), AllOf(SizeIs(workers + 1), Each(Ge(earliest))));
+  }
+
   static constexpr int workers = 4;
+  time_point start = now();
+  thread_watch threads;
   work_stealing_pool pool{{.threads = workers, .stall_threshold = 1h}};
 };
 
-TEST_F(IdlePool, MakesNoWakeUps) { EXPECT_TRUE(other_threads_fall_silent()); }
+TEST_F(IdlePool, MakesNoWakeUps) { expect_no_wake_up_before(time_point::max()); }
 
 TEST_F(IdlePool, MakesNoWakeUpsForADistantTimer) {
   const future<> sleeper = pool.spawn(sleep_for(1h));
-  EXPECT_TRUE(other_threads_fall_silent());
+  expect_no_wake_up_before(start + 1h);
   EXPECT_EQ(pool.stats().pending_timer_count, 1);
 }
 
 TEST_F(IdlePool, MakesNoWakeUpsWhileOneTaskBlocks) {
   block_a_worker();
-  EXPECT_TRUE(other_threads_fall_silent());
+  expect_no_wake_up_before(start + 1h);  // The stall warning.
 }
 
 TEST_F(IdlePool, ServesATimerThatABlockedTaskArmsAfterTheSilence) {
   const auto arm_and_block = [&] {
-    EXPECT_TRUE(other_threads_fall_silent());
+    expect_no_wake_up_before(start + 1h);  // The main thread counts in place of this one.
     gate fired;
     pool.schedule_after(1ms, [&] { fired.open(); });
     fired.wait();
@@ -66,7 +75,7 @@ TEST_F(IdlePool, ServesATimerThatAnotherThreadGivesToABlockedWorker) {
   block_a_worker();
   // Outside threads take the workers' wheels in rotation.
   for (int i = 0; i < workers; ++i) {
-    EXPECT_TRUE(other_threads_fall_silent());
+    expect_no_wake_up_before(start + 1h);
     std::thread([&] { EXPECT_EQ(pool.schedule_after(1ms, [i] { return i; }).get(), i); }).join();
   }
 }

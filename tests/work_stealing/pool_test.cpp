@@ -14,6 +14,7 @@
 #include "support/captured.hpp"
 #include "support/gate.hpp"
 #include "support/sample_tasks.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::pool_tests {
 namespace {
@@ -102,10 +103,13 @@ TEST(WorkStealingPool, NeverRunsAQueuedTaskOnAThreadThatWaitsForIt) {
   std::mutex wanted;
   gate worker_held;
   gate waiting;
+  const thread_watch threads;
   work_stealing_pool pool({.threads = 1, .stall_threshold = 0s});
   pool.execute([&] {
     worker_held.open();
     waiting.wait();
+    threads.wait_until_blocked();  // The main thread is in get().
+    EXPECT_EQ(pool.stats().queued_count, 2);
   });
   worker_held.wait();
 
