@@ -1,16 +1,18 @@
-// Rule 7 between trees of forks. The tree in the way never ends by itself, so a fork that is buried
+// Trees of forks take turns. The tree in the way never ends by itself, so a fork that is buried
 // below it shows as a hang.
 
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <ostream>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "fixtures.hpp"
+#include "support/turn_counter.hpp"
 
 namespace weft::testing::turns_tests {
 namespace {
@@ -31,6 +33,31 @@ task<> suspending() {
   for (int round = 0; round < 20; ++round) co_await when_all(yield(), fib(8));
 }
 
+using counted_body = std::function<task<>(turn_counter&)>;
+
+/// Runs `body` on one thread of each kind of executor, and checks its longest wait. The executors
+/// without deques count their turns, so that their steps need take no time.
+void expect_waits_within(int without_deques, int with_deques, const counted_body& body) {
+  const auto longest_wait = [&](std::chrono::microseconds step_time,
+                                const std::function<void(task<>)>& run) {
+    turn_counter turns(step_time);
+    run(body(turns));
+    return turns.take_longest_wait();
+  };
+  const auto under_sync_wait = [](task<> work) { sync_wait(std::move(work)); };
+  const auto on_test_executor = [](task<> work) { test_executor().block_on(std::move(work)); };
+  const auto on_thread_pool = [](task<> work) {
+    thread_pool({.core_threads = 1}).spawn(std::move(work)).get();
+  };
+  const auto on_stealing_pool = [](task<> work) {
+    work_stealing_pool({.threads = 1}).spawn(std::move(work)).get();
+  };
+  EXPECT_LE(longest_wait(0us, under_sync_wait), without_deques);
+  EXPECT_LE(longest_wait(0us, on_test_executor), without_deques);
+  EXPECT_LE(longest_wait(0us, on_thread_pool), without_deques);
+  EXPECT_LE(longest_wait(time_slice, on_stealing_pool), with_deques);
+}
+
 struct shapes {
   friend std::ostream& operator<<(std::ostream& out, const shapes& self) {
     return out << self.name;
@@ -39,6 +66,10 @@ struct shapes {
   const char* name;
   task<> (*finite)();
   task<> (*rival)();
+  // The same shapes, for a `turn_counter`.
+  int finite_width = 2;
+  int rival_width = 2;
+  bool finite_yields = false;
 };
 
 class Turns : public ::testing::TestWithParam<shapes> {
@@ -55,6 +86,25 @@ class Turns : public ::testing::TestWithParam<shapes> {
 };
 
 TEST_P(Turns, AFiniteTreeEndsBesideAnEndlessOne) { on_every_executor(race); }
+
+TEST_P(Turns, AFiniteTreeWaitsAFewTurnsAtMostBesideAnEndlessOne) {
+  // Trees are served in rotation, one fork each. Queued tasks alternate with forks, on a
+  // thread_pool in runs of two, and a task that yields passes through both.
+  constexpr int without_deques = 4;
+  // Suspended deques are resumed oldest first, and alternate with queued tasks: two turns. A third
+  // allows for the budget, which doubles after an item that was over quickly.
+  constexpr int with_deques = 3 * steps_per_turn;
+  const shapes trees = GetParam();
+  for (const bool rival_first : {false, true}) {
+    expect_waits_within(without_deques, with_deques, [&](turn_counter& turns) {
+      task<> first = turns.waiting_tree(trees.finite_width == 2 ? 4 : 2, trees.finite_width,
+                                        trees.finite_yields);
+      task<> second = turns.competing_tree(60, trees.rival_width);
+      if (rival_first) std::swap(first, second);
+      return awaiting(when_any(std::move(first), std::move(second)));
+    });
+  }
+}
 
 TEST_P(Turns, AFiniteTreeEndsBesideAnEndlessOneWhenShuffled) {
   test_executor({.seed = 1}).block_on(race());
@@ -83,10 +133,11 @@ TEST_P(Turns, AJobIsNotBuriedByTheNextOne) {
 
 INSTANTIATE_TEST_SUITE_P(Shapes, Turns,
                          ::testing::Values(shapes{"DeepAndDeep", deep, endless},
-                                           shapes{"WideAndDeep", wide, endless},
-                                           shapes{"DeepAndWide", deep, endless_and_wide},
-                                           shapes{"WideAndWide", wide, endless_and_wide},
-                                           shapes{"SuspendingAndDeep", suspending, endless}),
+                                           shapes{"WideAndDeep", wide, endless, 20},
+                                           shapes{"DeepAndWide", deep, endless_and_wide, 2, 20},
+                                           shapes{"WideAndWide", wide, endless_and_wide, 20, 20},
+                                           shapes{"SuspendingAndDeep", suspending, endless, 2, 2,
+                                                  true}),
                          ::testing::PrintToStringParamName());
 
 TEST(LoopThatYieldsAndForks, LetsItsSiblingStart) {
@@ -108,6 +159,31 @@ TEST(LoopThatYieldsAndForks, LetsItsSiblingStart) {
       EXPECT_EQ(outcome, "done");
     }
   });
+}
+
+TEST(LoopThatYieldsAndForks, LetsItsSiblingStartWithinABoundedNumberOfRounds) {
+  // A task that yields stays on top of its tree's forks, except for every 251st time.
+  constexpr int without_deques = 251 + 1;
+  // The sibling is in the deque, which goes first unless the yield has ended the turn.
+  constexpr int with_deques = steps_per_turn;
+  for (std::size_t width = 1; width <= 6; ++width) {
+    expect_waits_within(without_deques, with_deques, [&](turn_counter& turns) -> task<> {
+      bool started = false;
+      const auto loop = [&]() -> task<> {
+        while (!started) {
+          turns.step();
+          co_await yield();
+          co_await fork_widely(1, width);
+        }
+      };
+      const auto sibling = [&]() -> task<> {
+        turns.served();
+        started = true;
+        co_return;
+      };
+      co_await when_all(loop(), sibling());
+    });
+  }
 }
 
 /// Counts the frames that are alive, on one thread.

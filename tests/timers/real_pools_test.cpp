@@ -12,6 +12,7 @@
 #include "support/gate.hpp"
 #include "support/process.hpp"
 #include "support/thread_watch.hpp"
+#include "support/turn_counter.hpp"
 #include "timers/virtual_time.hpp"
 
 namespace weft::testing::timers::real_pool_tests {
@@ -86,6 +87,10 @@ TEST_P(RealTimers, PeriodicRunsNeverOverlapAndEachSeesTheLast) {
 }
 
 TEST_P(RealTimers, ZeroDelayReArmingStarvesNothing) {
+  // Each run is one step. A thread_pool alternates between jobs and resumptions. A work-stealing
+  // worker serves the injection queue in one pick of eight, and the two loops may be ahead there.
+  constexpr int most_steps = (3 * 8) + 1;
+  turn_counter turns;
   std::function<void()> again;
   const auto pool = make_pool(1);
   std::atomic<bool> stop = false;
@@ -94,15 +99,26 @@ TEST_P(RealTimers, ZeroDelayReArmingStarvesNothing) {
     if (stop) {
       stopped.open();
     } else {
+      turns.step();
       pool->schedule_after(0s, again);
     }
   };
   pool->execute(again);
   pool->execute([&]() -> task<> {
-    while (!stop) co_await sleep_for(0s);
+    for (; !stop; turns.step()) co_await sleep_for(0s);
     stopped.open();
   });
-  EXPECT_EQ(pool->submit([] { return 1; }).get(), 1);
+  const auto serve = [&] {
+    turns.served();
+    return 1;
+  };
+  future<int> pending;
+  turns.begin_wait([&] { pending = pool->submit(serve); });
+  EXPECT_EQ(pending.get(), 1);
+  EXPECT_LE(turns.take_longest_wait(), most_steps);
+  turns.begin_wait([&] { pending = pool->schedule_after(1ns, serve); });
+  EXPECT_EQ(pending.get(), 1);
+  EXPECT_LE(turns.take_longest_wait(), most_steps);
   EXPECT_EQ(pool->schedule_after(2ms, [] { return 2; }).get(), 2);
   stop = true;
   stopped.wait();
