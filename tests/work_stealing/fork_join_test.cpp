@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdint>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -31,25 +32,39 @@ task<> mark(std::atomic<int>& runs) {
 /// A fib that counts its calls, and whose every frame holds a tracker.
 struct watched_fib {
   task<> operator()(int n, tracker held) {
-    if (++calls == 10'000) under_way.open();
+    if (++calls >= held_from) {
+      under_way.open();
+      go_on.wait();
+    }
     if (n >= 2) co_await when_all((*this)(n - 1, held), (*this)(n - 2, held));
   }
 
+  /// This call opens `under_way`. It and all later ones wait for `go_on`.
+  static constexpr std::int64_t held_from = 10'000;
   std::atomic<std::int64_t> calls = 0;
   gate under_way;
+  gate go_on;
 };
 
 /// A tree whose nodes fork, yield, sleep and switch to `away`, as their numbers decide.
-task<int> count_leaves(executor& away, unsigned number, int depth) {
-  if (number % 7 == 0) co_await yield();
-  if (number % 61 == 0) co_await sleep_for(1us);
-  if (number % 29 == 0) co_await away.schedule();
-  if (depth == 0) co_return 1;
-  auto [a, b, c] = co_await when_all(count_leaves(away, (3 * number) + 1, depth - 1),
-                                     count_leaves(away, (3 * number) + 2, depth - 1),
-                                     count_leaves(away, (3 * number) + 3, depth - 1));
-  co_return a + b + c;
-}
+struct mixed_tree {
+  task<int> count_leaves(unsigned number, int depth) {
+    if (++nodes == stop_at_node) stop.request_stop();
+    if (number % 7 == 0) co_await yield();
+    if (number % 61 == 0) co_await sleep_for(1us);
+    if (number % 29 == 0) co_await away.schedule();
+    if (depth == 0) co_return 1;
+    auto [a, b, c] = co_await when_all(count_leaves((3 * number) + 1, depth - 1),
+                                       count_leaves((3 * number) + 2, depth - 1),
+                                       count_leaves((3 * number) + 3, depth - 1));
+    co_return a + b + c;
+  }
+
+  executor& away;
+  unsigned stop_at_node = 0;
+  std::stop_source stop{};
+  std::atomic<unsigned> nodes = 0;
+};
 
 TEST(ForkJoin, GivesTheSameResultOnAnyNumberOfWorkers) {
   for (const int threads : {1, 2, more_workers_than_cores()}) {
@@ -80,8 +95,9 @@ TEST(ForkJoin, RunsEachOfAMillionTasksOnceInBurstsThatOutgrowTheDeques) {
 TEST(ForkJoin, JoinsChildrenThatSuspendAndMoveBetweenPools) {
   work_stealing_pool away({.threads = 2});
   work_stealing_pool home({.threads = 3});
+  mixed_tree shape{away};
   std::vector<future<int>> trees(4);
-  for (unsigned i = 0; i < trees.size(); ++i) trees[i] = home.spawn(count_leaves(away, i + 1, 7));
+  for (unsigned i = 0; i < trees.size(); ++i) trees[i] = home.spawn(shape.count_leaves(i + 1, 7));
   for (future<int>& tree : trees) EXPECT_EQ(tree.get(), 2187);
 }
 
@@ -89,8 +105,9 @@ TEST(ForkJoin, MayBeCancelledAtAnyMomentWhileChildrenMoveBetweenPools) {
   work_stealing_pool away({.threads = 2});
   work_stealing_pool home({.threads = 3});
   for (unsigned round = 0; round < 40; ++round) {
-    auto tree = home.spawn(with_timeout(count_leaves(away, round, 30), round * 20us));
-    ASSERT_THROW(tree.get(), timeout_error);
+    mixed_tree shape{.away = away, .stop_at_node = 1 + (round * round)};
+    auto tree = home.spawn(with_stop_token(shape.count_leaves(round, 30), shape.stop.get_token()));
+    ASSERT_THROW(tree.get(), cancelled_error);
   }
 }
 
@@ -126,16 +143,17 @@ TEST(ForkJoin, CancellingFib50StartsOnlyTheForksInHandAndFreesEveryFrame) {
   endless.under_way.wait();
 
   root.cancel();
-  const std::int64_t calls_at_cancel = endless.calls;
+  endless.go_on.open();
   EXPECT_THROW(root.get(), cancelled_error);
-  // A worker has one fork in hand for each level of each tree that it has begun.
-  EXPECT_LT(endless.calls - calls_at_cancel, threads * 50 * 10);
+  // A worker has one fork in hand for each level of its tree, and one call under way.
+  EXPECT_LE(endless.calls - watched_fib::held_from, threads * (50 + 1));
   EXPECT_EQ(held.use_count(), 1);
 }
 
 TEST(ForkJoin, IsCancelledByThePoolsDestructor) {
   const tracker held = make_tracker();
   watched_fib endless;
+  endless.go_on.open();
   future<> root;
   {
     work_stealing_pool pool({.threads = 2});
