@@ -1,7 +1,10 @@
 #include <spdlog/sinks/ostream_sink.h>
 #include <spdlog/spdlog.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cstdlib>
+#include <ctime>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -9,6 +12,35 @@
 #include "diagnostics/common.hpp"
 
 namespace diagnostics::logging_tests {
+namespace {
+
+/// Stops this thread's steady clock for its life. The log's rate limit runs on that clock, even on
+/// a `test_executor`.
+class stopped_clock {
+ public:
+  stopped_clock() {
+    ::clock_gettime(CLOCK_MONOTONIC, &reading);
+    current = this;
+  }
+  stopped_clock(const stopped_clock&) = delete;
+  stopped_clock& operator=(const stopped_clock&) = delete;
+  ~stopped_clock() { current = nullptr; }
+
+  static inline thread_local const stopped_clock* current = nullptr;
+  timespec reading{};
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved.
+extern "C" int clock_gettime(clockid_t clock, timespec* reading) noexcept {
+  if (clock != CLOCK_MONOTONIC || stopped_clock::current == nullptr) {
+    return static_cast<int>(::syscall(SYS_clock_gettime, clock, reading));
+  }
+  *reading = stopped_clock::current->reading;
+  return 0;
+}
+
 namespace {
 
 using QuietLog = OnEachPool;
@@ -91,6 +123,7 @@ TEST(Log, ARejectionNamesThePoolEvenWhenThePolicyIsToDiscard) {
 }
 
 TEST(Log, AFloodIsCutToTenLinesAndTheRestIsCounted) {
+  const stopped_clock stopped;
   const captured_log log;
   {
     weft::test_executor executor;
@@ -102,7 +135,21 @@ TEST(Log, AFloodIsCutToTenLinesAndTheRestIsCounted) {
   EXPECT_THAT(log.lines().back(), AllOf(HasSubstr("'test'"), HasSubstr("90 similar lines")));
 }
 
+TEST(Log, AFloodsLinesComeAgainAfterTenSeconds) {
+  stopped_clock stopped;
+  const captured_log log;
+  weft::test_executor executor;
+  for (int i = 0; i < 10; ++i) fail_on(executor, "again");
+  stopped.reading.tv_sec += 9;
+  fail_on(executor, "too soon");
+  EXPECT_EQ(log.lines().size(), 10U);
+  stopped.reading.tv_sec += 1;
+  fail_on(executor, "in time");
+  EXPECT_THAT(log.lines().back(), HasSubstr("in time (1 similar lines"));
+}
+
 TEST(Log, AFloodHidesNeitherAnotherSubjectNorAnotherExecutor) {
+  const stopped_clock stopped;
   const captured_log log;
   weft::test_executor flooded;
   weft::test_executor other;
