@@ -295,6 +295,8 @@ TEST_P(DumpOfAPool, IsSafeWhileTasksAndExecutorsComeAndGo) {
   weft::mutex shared;
   for (int round = 0; round < 10; ++round) {
     auto on_pool = pool->spawn(churn(other, shared, 2), {.name = "churn"});
+    // The reader may get no CPU.
+    EXPECT_THAT(weft::dump_tasks(), HasSubstr("job 'constant' on 'pool'\n"));
     weft::sync_wait(churn(*pool, shared, 1));
     on_pool.get();
   }

@@ -48,19 +48,24 @@ TEST_P(Stats, ShowAJobInEachStageWhileTheOnlyThreadIsStuck) {
 TEST_P(Stats, AddUpAndNeverGoBackWhileJobsRun) {
   const auto pool = make_pool(2);
   std::atomic<bool> done = false;
+  const auto check_stats = [&](std::int64_t& completed) {
+    const weft::executor_stats s = pool->stats();
+    ASSERT_GE(std::min({s.queued_count, s.active_count, s.suspended_count}), 0);
+    ASSERT_LE(s.active_count, 2);
+    ASSERT_EQ(s.task_count,
+              s.queued_count + s.active_count + s.suspended_count + s.completed_task_count);
+    ASSERT_GE(s.completed_task_count, std::exchange(completed, s.completed_task_count));
+  };
   const std::jthread reader([&] {
     for (std::int64_t completed = 0; !done; std::this_thread::yield()) {
-      const weft::executor_stats s = pool->stats();
-      ASSERT_GE(std::min({s.queued_count, s.active_count, s.suspended_count}), 0);
-      ASSERT_LE(s.active_count, 2);
-      ASSERT_EQ(s.task_count,
-                s.queued_count + s.active_count + s.suspended_count + s.completed_task_count);
-      ASSERT_GE(s.completed_task_count, std::exchange(completed, s.completed_task_count));
+      check_stats(completed);
     }
   });
+  std::int64_t completed_so_far = 0;
   std::vector<weft::future<>> all(50);
   for (int round = 0; round < 20; ++round) {
     for (auto& each : all) each = pool->spawn(fork_and_sleep());
+    check_stats(completed_so_far);  // The reader may get no CPU.
     weft::wait_all(all);
   }
   done = true;

@@ -88,7 +88,7 @@ TEST(HttpDrain, ARequestInTheBacklogIsAnswered) {
 }
 
 TEST(HttpDrain, ARequestThatOutlastsTheDrainIsCancelled) {
-  running_service service({"--request-timeout=3600000", "--drain-timeout=20"});
+  running_service service({"--drain-timeout=20"});
   http_client stuck(service);
   begin_request(stuck);
   service.begin_drain();
