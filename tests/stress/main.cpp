@@ -1,4 +1,4 @@
-// Plays random rounds against weft until one breaks a rule or the time is up.
+// Plays random rounds against weft until one breaks a rule, or for a given count or time.
 
 #include <CLI/CLI.hpp>
 
@@ -22,6 +22,7 @@ namespace {
 struct settings {
   std::uint64_t seed = std::random_device()();
   double seconds = 10;
+  std::uint64_t rounds = 0;
   int workers = 0;
   int patience = 60;
 };
@@ -62,7 +63,7 @@ void play(const settings& given) {
     detector.begin_round(seed);
     play_round(seed++, given.workers);
     start.check_unchanged();
-  } while (clock::now() < end);
+  } while (given.rounds > 0 ? seed - given.seed < given.rounds : clock::now() < end);
   std::cout << "weft_stress: " << seed - given.seed << " rounds passed\n";
 }
 
@@ -79,6 +80,9 @@ int main(int argc,
   app.add_option("--seconds", given.seconds, "How long to start rounds; 0 plays one")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber);
+  app.add_option("--rounds", given.rounds, "How many rounds to play, however long they take")
+      ->excludes("--seconds")
+      ->check(CLI::Range(1, 1'000'000'000));
   app.add_option("--workers", given.workers, "Workers in a work-stealing pool; 0 picks 1 to 4")
       ->capture_default_str()
       ->check(CLI::Range(0, 256));
