@@ -28,14 +28,22 @@ class EveryWait : public ::testing::Test {
 
   /// Wraps each wait in `stop`, on every executor. The wait must be gone when `expected` is seen.
   void expect_outcome(const std::function<task<>(task<>)>& stop, const char* expected) {
-    on_every_executor([&]() -> task<> {
+    const auto body = [&]() -> task<> {
       for (int kind = 0; kind < kinds; ++kind) {
         const tracker held = make_tracker();
         const std::string outcome = co_await outcome_of(stop(wait(kind, held)));
         EXPECT_EQ(outcome, expected) << "kind " << kind;
         EXPECT_EQ(held.use_count(), 1) << "kind " << kind;
       }
-    });
+    };
+    on_every_real_executor(body);
+
+    // block_on would hold each timeout back for a real second while another pool is awaited.
+    SCOPED_TRACE("on a test_executor");
+    test_executor loop;
+    future<> all = loop.spawn(body());
+    for (; !all.is_ready(); std::this_thread::yield()) loop.advance(1ms);
+    all.get();
   }
 
   work_stealing_pool other{{.threads = 1}};
@@ -97,7 +105,7 @@ class EveryWait : public ::testing::Test {
 };
 
 TEST_F(EveryWait, LosesToATimeoutAndIsGoneBeforeThatIsThrown) {
-  expect_outcome([](task<> wait) { return with_timeout(std::move(wait), 10ms); }, "timed out");
+  expect_outcome([](task<> wait) { return with_timeout(std::move(wait), 2ms); }, "timed out");
 }
 
 TEST_F(EveryWait, ThrowsInATaskThatWasCancelledBefore) {

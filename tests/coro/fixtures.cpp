@@ -3,13 +3,15 @@
 namespace weft::testing {
 
 void on_every_executor(const test_body& body) {
+  on_every_real_executor(body);
+  SCOPED_TRACE("on a test_executor");
+  test_executor().block_on(body());
+}
+
+void on_every_real_executor(const test_body& body) {
   {
     SCOPED_TRACE("under sync_wait");
     sync_wait(body());
-  }
-  {
-    SCOPED_TRACE("on a test_executor");
-    test_executor().block_on(body());
   }
   {
     SCOPED_TRACE("on a thread_pool");

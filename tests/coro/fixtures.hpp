@@ -28,6 +28,9 @@ using test_body = std::function<task<>()>;
 /// pools of one and of three workers. Each of them forks and resumes in its own way.
 void on_every_executor(const test_body& body);
 
+/// The same, but for the `test_executor`.
+void on_every_real_executor(const test_body& body);
+
 /// A test on a virtual clock. It fails if an error was reported that it has not taken.
 class virtual_time : public ::testing::Test {
  protected:
