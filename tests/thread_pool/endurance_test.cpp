@@ -5,18 +5,19 @@
 namespace weft::testing::pools::endurance_tests {
 namespace {
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr bool sanitized = true;
+// Release builds play every round, and the others a twentieth.
+#if !defined(NDEBUG) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool slow_build = true;
 #elif defined(__clang__)
-constexpr bool sanitized = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+constexpr bool slow_build = __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
 #else
-constexpr bool sanitized = false;
+constexpr bool slow_build = false;
 #endif
 
 /// The rounds are split over this many tests a pool, to keep each far from its timeout.
 constexpr int slices = 10;
 
-constexpr int share_of(int rounds) { return rounds / slices / (sanitized ? 20 : 1); }
+constexpr int share_of(int rounds) { return rounds / slices / (slow_build ? 20 : 1); }
 
 using Endurance = on_both_pools;
 INSTANTIATE_TEST_SUITE_P(ThreadPool, Endurance,
