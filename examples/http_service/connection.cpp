@@ -16,13 +16,6 @@
 namespace http_service {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// In a drain, how long an idle connection waits for a request that may be on its way.
-constexpr auto last_call = 500ms;
-/// How long a client has to notice the last answer, and stop sending.
-constexpr auto linger_time = 2s;
-
 class connection {
  public:
   connection(const service& shared, weft::io::tcp_stream stream, std::stop_token draining)
@@ -41,7 +34,7 @@ class connection {
     }
     // Closing with unread input sends a reset, which can wipe out the answer before it is read.
     stream_.shutdown_write();
-    co_await weft::with_timeout(discard_input(), linger_time);
+    co_await weft::with_timeout(discard_input(), shared_.limits.linger_time);
   }
 
  private:
@@ -53,7 +46,8 @@ class connection {
     } catch (const weft::cancelled_error&) {
       if (!draining_.stop_requested()) throw;
     }
-    co_return co_await weft::with_timeout(receive(), last_call);
+    // A request may be on its way.
+    co_return co_await weft::with_timeout(receive(), shared_.limits.drain_idle_timeout);
   }
 
   /// True if another request may follow.
@@ -70,7 +64,7 @@ class connection {
     }
     shared_.log.add(peer_, asked, answer);
     const std::string bytes = answer.serialize(asked, keep_alive);
-    co_await weft::with_timeout(stream_.write_all(bytes), shared_.limits.request_timeout);
+    co_await weft::with_timeout(stream_.write_all(bytes), shared_.limits.response_timeout);
     co_return keep_alive;
   }
 

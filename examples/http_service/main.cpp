@@ -66,8 +66,8 @@ void run(const options& given) {
   workers.spawn(serve_until_signal(shared, signals), {.name = "server"}).get();
 
   log_writer.execute(flush, {.name = "flush the access log"});
-  const std::chrono::seconds patience(3);
-  const weft::shutdown_report report = log_writer.shutdown_within(patience, patience);
+  const std::chrono::seconds timeout(3);
+  const weft::shutdown_report report = log_writer.shutdown_within(timeout, timeout);
   if (!report.terminated) {
     fmt::print(stderr, "http_service: the access log is stuck\n{}", report.unfinished_tasks);
     std::_Exit(EXIT_SUCCESS);  // Every request has ended, and the pool's destructor would wait.

@@ -34,9 +34,13 @@ options parse_options(int argc, char** argv) {
   add_count("--max-header-bytes", given.max_bytes.header, "A larger header gets 431");
   add_count("--max-body-bytes", given.max_bytes.body, "A larger body gets 413");
   add_time("--idle-timeout", given.idle_timeout, "Closes a connection without a request");
-  add_time("--request-timeout", given.request_timeout,
-           "For a whole request to arrive (408), and for its answer to be taken");
+  add_time("--request-timeout", given.request_timeout, "For a whole request to arrive (408)");
+  add_time("--response-timeout", given.response_timeout,
+           "For an answer to be taken; follows --request-timeout unless it is given");
+  add_time("--linger-time", given.linger_time, "For a client to notice its last answer");
   add_time("--drain-timeout", given.drain_timeout, "From the signal until requests are cancelled");
+  add_time("--drain-idle-timeout", given.drain_idle_timeout,
+           "In a drain, for an idle connection to send a last request");
   add_count("--blocking-threads", given.blocking_threads, "Threads for /blocking");
   add_count("--blocking-queue", given.blocking_queue, "Calls that may wait for them; more get 503");
   add_time("--blocking-time", given.blocking_time, "How long /blocking holds its thread");
@@ -49,6 +53,7 @@ options parse_options(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     std::exit(app.exit(error) == 0 ? 0 : 2);  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
   }
+  if (app.count("--response-timeout") == 0) given.response_timeout = given.request_timeout;
   return given;
 }
 

@@ -25,7 +25,10 @@ struct options {
   size_limits max_bytes;
   std::chrono::milliseconds idle_timeout{30'000};
   std::chrono::milliseconds request_timeout{10'000};
+  std::chrono::milliseconds response_timeout = request_timeout;
+  std::chrono::milliseconds linger_time{2'000};
   std::chrono::milliseconds drain_timeout{25'000};
+  std::chrono::milliseconds drain_idle_timeout{500};
   int blocking_threads = 4;
   int blocking_queue = 16;
   std::chrono::milliseconds blocking_time{100};

@@ -4,12 +4,12 @@ file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 weft_program(weft_stress ${sources} ../faults/heap.cpp
   LINK weft::io weft_test_support CLI11::CLI11)
 
-# The patience is the timeout of a round, which prints the task dump before ctest's own strikes.
+# A round that times out prints the task dump, before ctest's own timeout strikes.
 # An empty WEFT_IO_BACKEND gives io_uring wherever a ring can be made.
 foreach(backend IN ITEMS "" epoll)
   foreach(workers 1 2 16)
     string(JOIN . name Stress Workers${workers} ${backend})
-    add_test(NAME ${name} COMMAND weft_stress --rounds 50 --patience 100 --workers ${workers})
+    add_test(NAME ${name} COMMAND weft_stress --rounds 50 --round-timeout 100 --workers ${workers})
     set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT WEFT_IO_BACKEND=${backend})
   endforeach()
 endforeach()

@@ -50,8 +50,9 @@ void fail(std::string_view what, std::source_location where) noexcept {
   std::abort();
 }
 
-hang_detector::hang_detector(std::chrono::seconds patience)
-    : patience_(patience), thread_([this](const std::stop_token& stop) { watch(stop); }) {}
+hang_detector::hang_detector(std::chrono::seconds round_timeout)
+    : round_timeout_(round_timeout),
+      thread_([this](const std::stop_token& stop) { watch(stop); }) {}
 
 void hang_detector::begin_round(std::uint64_t seed) {
   round_seed.store(seed, std::memory_order_relaxed);
@@ -64,7 +65,7 @@ void hang_detector::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   for (;;) {
     const std::int64_t seen = rounds_;
-    if (!progress_.wait_for(lock, stop, patience_, [&] { return rounds_ != seen; })) break;
+    if (!progress_.wait_for(lock, stop, round_timeout_, [&] { return rounds_ != seen; })) break;
   }
   if (stop.stop_requested()) return;
   // The dump takes locks, which may be what hangs.

@@ -23,17 +23,17 @@ inline void check(bool holds, std::string_view promise,
   if (!holds) fail(promise, where);
 }
 
-/// Fails, with the task dump, if a round lasts longer than `patience`.
+/// Fails, with the task dump, if a round lasts longer than `round_timeout`.
 class hang_detector {
  public:
-  explicit hang_detector(std::chrono::seconds patience);
+  explicit hang_detector(std::chrono::seconds round_timeout);
 
   void begin_round(std::uint64_t seed);
 
  private:
   void watch(const std::stop_token& stop);
 
-  std::chrono::seconds patience_;
+  std::chrono::seconds round_timeout_;
   std::mutex mutex_;
   std::condition_variable_any progress_;
   std::int64_t rounds_ = 0;

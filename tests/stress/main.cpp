@@ -24,7 +24,7 @@ struct settings {
   double seconds = 10;
   std::uint64_t rounds = 0;
   int workers = 0;
-  int patience = 60;
+  int round_timeout = 60;
 };
 
 /// What the process holds between rounds.
@@ -54,7 +54,7 @@ void play(const settings& given) {
   using clock = std::chrono::steady_clock;
   std::cout << "weft_stress: starting with --seed " << given.seed << '\n' << std::flush;
   print_seed_on_crash();
-  hang_detector detector{std::chrono::seconds(given.patience)};
+  hang_detector detector{std::chrono::seconds(given.round_timeout)};
   warm_up();
   const resource_counts start;
   const auto end = clock::now() + std::chrono::duration<double>(given.seconds);
@@ -86,7 +86,8 @@ int main(int argc,
   app.add_option("--workers", given.workers, "Workers in a work-stealing pool; 0 picks 1 to 4")
       ->capture_default_str()
       ->check(CLI::Range(0, 256));
-  app.add_option("--patience", given.patience, "Seconds after which a round counts as hung")
+  app.add_option("--round-timeout", given.round_timeout,
+                 "Seconds after which a round counts as hung")
       ->capture_default_str()
       ->check(CLI::Range(1, 86'400));
   CLI11_PARSE(app, argc, argv);

@@ -49,6 +49,13 @@ TEST(HttpLimits, ATrickleOfBytesDoesNotExtendTheDeadline) {
   EXPECT_EQ(client.receive().status, 408);
 }
 
+TEST(HttpLimits, AClientThatStaysAfterItsLastAnswerLosesItsSlot) {
+  const running_service service({"--max-connections=1", "--linger-time=20"});
+  http_client lingering(service);
+  EXPECT_EQ(lingering.exchange(words_header(0, "Connection: close\r\n")).status, 200);
+  EXPECT_EQ(http_client(service).exchange(get_request("/health")).status, 200);
+}
+
 TEST(HttpLimits, AnIdleConnectionIsClosed) {
   const running_service service({"--idle-timeout=20"});
   EXPECT_TRUE(http_client(service).is_at_end());
@@ -66,7 +73,7 @@ TEST(HttpLimits, AClientOverTheCapWaitsForAnotherToLeave) {
 }
 
 TEST(HttpDrain, IdleConnectionsCloseAndRequestsThatHaveBegunAreAnswered) {
-  running_service service;
+  running_service service({"--drain-idle-timeout=20"});
   http_client idle(service);
   http_client busy(service);
   begin_request(busy);
@@ -80,10 +87,15 @@ TEST(HttpDrain, IdleConnectionsCloseAndRequestsThatHaveBegunAreAnswered) {
 
 TEST(HttpDrain, ARequestInTheBacklogIsAnswered) {
   running_service service({"--max-connections=1"});
-  const http_client holder(service);
+  std::optional<http_client> holder(std::in_place, service);
   http_client waiting(service);
   waiting.send(get_request("/health"));
   service.begin_drain();
+  // The holder keeps the only slot until an answer shows that the drain has begun.
+  for (std::string header; header.find("Connection: close") == std::string::npos;) {
+    header = holder->exchange(get_request("/health")).header;
+  }
+  holder.reset();
   EXPECT_EQ(waiting.receive().status, 200);
 }
 

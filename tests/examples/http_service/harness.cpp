@@ -16,7 +16,8 @@ namespace {
 std::vector<std::string> service_command(std::vector<std::string> flags) {
   flags.insert(flags.begin(), {EXAMPLE_PROGRAM, "--port=0", "--threads=2"});
   // No timeout may strike but the one that a test asks for.
-  for (const std::string flag : {"--idle-timeout=", "--request-timeout=", "--drain-timeout="}) {
+  for (const std::string flag : {"--idle-timeout=", "--request-timeout=", "--response-timeout=",
+                                 "--linger-time=", "--drain-timeout=", "--drain-idle-timeout="}) {
     const auto sets_it = [&](const std::string& given) { return given.starts_with(flag); };
     if (std::ranges::none_of(flags, sets_it)) flags.push_back(flag + "3600000");
   }
