@@ -49,8 +49,9 @@ class scheduler_base : public scheduler {
   friend class keep_alive_guard;
 
   std::shared_ptr<reporter> reporter_;
-  block_recycler recycler_;
+  // Not last: a derived class would fill the rest of its cache line with fields that workers read.
   alignas(cache_line) std::atomic<std::int32_t> keep_alive_count_{0};
+  block_recycler recycler_;
 };
 
 }  // namespace weft::detail
