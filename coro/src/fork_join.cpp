@@ -21,8 +21,8 @@ constexpr std::size_t wide_fork = 16;
 }
 
 /// Pushes `children` so that the owner takes them back in their order.
-[[gnu::always_inline]] inline void offer(local_deque& deque,
-                                         std::span<frame* const> children) noexcept {
+[[gnu::always_inline]] inline void push_and_notify(local_deque& deque,
+                                                   std::span<frame* const> children) noexcept {
   deque.forks.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
   // Pairs with sleep_protocol::announce_sleep: we see the sleeper, or it sees the push.
   if (deque.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
@@ -70,7 +70,7 @@ inline bool fork_join::leave(std::size_t unfinished) noexcept {
 template <bool SlowPath>
 [[gnu::always_inline]] inline bool fork_join::run_nested(
     local_deque& deque, std::span<frame* const> children) noexcept {
-  offer(deque, children.subspan(1));
+  push_and_notify(deque, children.subspan(1));
   if (SlowPath) deque.forks.advance_boundary();
   for (std::size_t i = 0;;) {
     children[i]->handle().resume();
@@ -90,7 +90,7 @@ bool fork_join::fork(frame& first, frame& second) {
     return fork_slow(std::array{&first, &second});
   }
   enter();
-  offer(*deque, std::array{&second});
+  push_and_notify(*deque, std::array{&second});
   first.handle().resume();
   if (this_thread.suspended) [[unlikely]] {
     return leave(2);
@@ -129,7 +129,7 @@ bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped
   local_deque* const deque = this_thread.deque;
   if (nested) return run_nested<true>(*deque, children);
   if (deque != nullptr) {
-    offer(*deque, children);
+    push_and_notify(*deque, children);
   } else {
     // Each goes to the front of the queue, so the last must go first.
     for (std::size_t i = children.size(); i-- > 0;) {
@@ -139,9 +139,9 @@ bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped
   return leave(children.size());
 }
 
-bool fork_join::park_parent(frame& parent, std::source_location where) noexcept {
+bool fork_join::suspend_parent(frame& parent, std::source_location where) noexcept {
   this_thread.node = node_.parent();
-  return park(parent, unfinished_, where);
+  return suspend(parent, unfinished_, where);
 }
 
 void fork_join::finish_linked() {

@@ -45,27 +45,28 @@ frame* join::child_ended() noexcept {
   return nullptr;
 }
 
-frame* join::parked_awaiter() noexcept {
+frame* join::suspended_awaiter() noexcept {
   if (role_ == role::owner) {
     join* const original = static_cast<task_owner*>(this)->replaced_join();
-    return original != nullptr ? original->parked_awaiter() : nullptr;
+    return original != nullptr ? original->suspended_awaiter() : nullptr;
   }
-  // A scope counts up before its body parks, so its counter does not tell.
-  if (role_ == role::scope) return static_cast<scope_join*>(this)->parked_body();
-  return counter_.is_parked() ? static_cast<task_join*>(this)->awaiter_ : nullptr;
+  // A scope counts up before its body suspends, so its counter does not tell.
+  if (role_ == role::scope) return static_cast<scope_join*>(this)->suspended_body();
+  return counter_.is_suspended() ? static_cast<task_join*>(this)->awaiter_ : nullptr;
 }
 
-bool task_join::park(frame& awaiter, std::int32_t children, std::source_location where) noexcept {
+bool task_join::suspend(frame& awaiter, std::int32_t children,
+                        std::source_location where) noexcept {
   awaiter.save(where);
-  return park_saved(awaiter, children);
+  return suspend_saved(awaiter, children);
 }
 
-bool task_join::park_saved(frame& awaiter, std::int32_t children) noexcept {
+bool task_join::suspend_saved(frame& awaiter, std::int32_t children) noexcept {
   awaiter_ = &awaiter;
-  const bool parked = counter_.park(children);
-  if (!parked) this_thread.enter(*awaiter.node);
-  this_thread.suspended = parked;
-  return parked;
+  const bool waits = counter_.suspend(children);
+  if (!waits) this_thread.enter(*awaiter.node);
+  this_thread.suspended = waits;
+  return waits;
 }
 
 std::exception_ptr task_join::take_error() noexcept {

@@ -23,14 +23,15 @@ void scope_join::start(task<> child) {
   started.post_home();
 }
 
-bool scope_join::park_body(frame& body, std::source_location where) noexcept {
+bool scope_join::suspend_body(frame& body, std::source_location where) noexcept {
   body.save(where);
-  parked_body_.store(&body, std::memory_order_release);  // Publishes the site to parked_body().
-  return park_saved(body, -1);
+  suspended_body_.store(&body,
+                        std::memory_order_release);  // Publishes the site to suspended_body().
+  return suspend_saved(body, -1);
 }
 
-frame* scope_join::parked_body() const noexcept {
-  return parked_body_.load(std::memory_order_acquire);
+frame* scope_join::suspended_body() const noexcept {
+  return suspended_body_.load(std::memory_order_acquire);
 }
 
 void scope_join::cancel() noexcept {

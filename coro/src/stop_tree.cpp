@@ -112,10 +112,11 @@ void stop_node::request_stop(stop_batch& batch) noexcept {
   const auto enter = [this](stop_node& node) {
     if (node.stopped_bit() != 0 || (node.kind() == link_kind::shield && &node != this))
       return false;
-    const bool raise = &node == this && kind() == link_kind::fork;
+    const bool counts_in_scope = &node == this && kind() == link_kind::fork;
     // Release pairs with stopped_bit(). The count is relaxed: it is only a hint.
-    node.state_.fetch_or(raise ? stopped | counted_in_scope : stopped, std::memory_order_release);
-    if (raise) scope_->state_.fetch_add(one_stopped_fork, std::memory_order_relaxed);
+    node.state_.fetch_or(counts_in_scope ? stopped | counted_in_scope : stopped,
+                         std::memory_order_release);
+    if (counts_in_scope) scope_->state_.fetch_add(one_stopped_fork, std::memory_order_relaxed);
     return true;
   };
   walk(enter, [&](stop_listener& listener) { batch.claim(listener); }, [](stop_node&) {});

@@ -71,7 +71,7 @@ class executor {
     detail::admit(*host_, detail::runnable(job), detail::submitter::thread);
   }
 
-  /// Runs `fn` and gives a future of its result.
+  /// Runs `fn` and returns a future of its result.
   template <detail::job_callable F>
   detail::marked_if_unsafe<future<detail::job_result<F>>, F> submit(
       F&& fn, const job_options& options = {}) {
@@ -79,7 +79,7 @@ class executor {
     return enqueue<result>(detail::make_job<result>(own(std::forward<F>(fn)), options));
   }
 
-  /// Runs `body` as a job of its own, outside the caller's cancellation, and gives a future.
+  /// Runs `body` as a job of its own, outside the caller's cancellation, and returns a future.
   template <awaitable A>
   detail::marked_like<future<await_result_t<A>>, A> spawn(A&& body,
                                                           const job_options& options = {}) {
@@ -90,8 +90,8 @@ class executor {
         *new detail::task_job<result>(detail::as_task(std::forward<A>(body)), options));
   }
 
-  /// Runs `fn(args...)` here, with copies of both, and gives its result or exception. While a full
-  /// queue makes it wait, no thread is held; `caller_runs` acts as `wait`.
+  /// Runs `fn(args...)` here, with copies of both, and returns its result or exception. While a
+  /// full queue makes it wait, no thread is held; `caller_runs` acts as `wait`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: a job that is still queued is dropped; a running one is asked to stop, and its
@@ -143,7 +143,7 @@ class executor {
                                                                any_duration period, F&& fn,
                                                                const job_options& options = {}) {
     return arm<void, periodic_job>(std::forward<F>(fn), options, due_in(initial), period,
-                                   periodic_job::rhythm::fixed_rate);
+                                   periodic_job::period_kind::fixed_rate);
   }
 
   /// Like `schedule_at_fixed_rate`, with `delay` from the end of one run to the start of the next.
@@ -152,13 +152,13 @@ class executor {
                                                                   any_duration delay, F&& fn,
                                                                   const job_options& options = {}) {
     return arm<void, periodic_job>(std::forward<F>(fn), options, due_in(initial), delay,
-                                   periodic_job::rhythm::fixed_delay);
+                                   periodic_job::period_kind::fixed_delay);
   }
 
   /// Refuses new work and ends periodic jobs. The rest finishes. Does not wait.
   void shutdown() noexcept;
 
-  /// `shutdown`, and a stop request to everything that has started. Gives the jobs that have not:
+  /// `shutdown`, and a stop request to everything that has started. Returns the jobs that have not:
   /// first the queued ones in their order, then those that wait for their time. Does not wait.
   std::vector<job> shutdown_now();
 

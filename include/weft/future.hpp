@@ -51,8 +51,8 @@ class future : public detail::already_started {
   [[nodiscard]] bool valid() const noexcept { return state_ != nullptr && !state_->is_taken(); }
   [[nodiscard]] bool is_ready() const noexcept { return state_ != nullptr && state_->is_ready(); }
 
-  /// Blocks until it is ready. Gives the result or throws the job's exception; `cancelled_error` or
-  /// `rejected_error` if the job never ran.
+  /// Blocks until it is ready. Returns the result or throws the job's exception; `cancelled_error`
+  /// or `rejected_error` if the job never ran.
   T get() { return get_for(std::chrono::nanoseconds::max()); }
 
   /// Like `get`, but throws `timeout_error` after `timeout`. The job runs on, and the call can be
@@ -70,9 +70,9 @@ class future : public detail::already_started {
     return state().wait_for(timeout, "future::wait_for");
   }
 
-  /// Removes a job that is queued or waits for its time, and gives true: the future is ready with
-  /// `cancelled_error`. Otherwise gives false; a running job is asked to stop, and its real outcome
-  /// stands.
+  /// Removes a job that is queued or waits for its time, and returns true: the future is ready with
+  /// `cancelled_error`. Otherwise returns false; a running job is asked to stop, and its real
+  /// outcome stands.
   bool cancel() noexcept {
     detail::stop_batch stops;
     return state_ != nullptr && state_->cancel(stops);
@@ -82,7 +82,7 @@ class future : public detail::already_started {
   ///
   /// Resumes on: the awaiting task's executor. Another library's coroutine resumes on the executor
   /// or the thread that completed the future.
-  /// Cancellation: cancels the job, waits for it, and gives its real outcome.
+  /// Cancellation: cancels the job, waits for it, and returns its real outcome.
   awaiter operator co_await() { return awaiter(state()); }
 
  private:

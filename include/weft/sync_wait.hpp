@@ -13,7 +13,7 @@ void run_on_this_thread(runnable job, const char* call);
 
 }  // namespace detail
 
-/// Blocks until `awaited` has ended, and gives its result or throws its exception. Meanwhile the
+/// Blocks until `awaited` has ended, and returns its result or throws its exception. Meanwhile the
 /// calling thread is its executor, timers and I/O included, and runs nothing else.
 ///
 /// Throws `std::logic_error` on a work-stealing worker; use `co_await` there.

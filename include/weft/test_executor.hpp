@@ -44,7 +44,7 @@ class test_executor final : public executor {
   /// A task of this executor may call it too, to stand for time spent computing.
   void jump(any_duration amount);
 
-  /// Runs until `awaited` has ended, and gives its result. When nothing is ready, the clock jumps
+  /// Runs until `awaited` has ended, and returns its result. When nothing is ready, the clock jumps
   /// to the next deadline.
   ///
   /// While a task waits for another executor or a file, the clock stands still: for as long in real

@@ -71,7 +71,7 @@ class thread_pool final : public executor {
   /// Starts no thread yet. Throws `std::invalid_argument` naming a bad option.
   explicit thread_pool(thread_pool_options options = {});
 
-  /// Starts the missing core threads, `at_most` of them, and gives their number.
+  /// Starts the missing core threads, `at_most` of them, and returns their number.
   int prestart(int at_most = std::numeric_limits<int>::max());
 
   /// Applies all of `changes` at one moment, or throws `std::invalid_argument` and applies none.

@@ -2,11 +2,11 @@
 
 // What a handle shares with its tasks.
 //
-//   D1. A task keeps this object alive from the call that made it. It keeps the descriptor open
+//   H1. A task keeps this object alive from the call that made it. It keeps the descriptor open
 //       only while it runs, by a *use*. The handle has one use of its own, until it is closed.
-//   D2. Closing refuses new uses and aborts the pending operations. The descriptor is closed when
+//   H2. Closing refuses new uses and aborts the pending operations. The descriptor is closed when
 //       the last use ends, so its number is never recycled under an operation.
-//   D3. A use may also claim the reading or the writing side, which one use has at a time.
+//   H3. A use may also claim the reading or the writing side, which one use has at a time.
 
 #include <atomic>
 #include <cstddef>
@@ -31,7 +31,7 @@ enum class descriptor_kind : std::uint8_t { socket, pipe, file };
 /// What errors name: a path, or an address that is put into words only then.
 using descriptor_label = std::variant<std::string, io::endpoint>;
 
-/// What a use claims (D3).
+/// What a use claims (H3).
 enum class sides : std::uint8_t { none = 0, reading = 1, writing = 2, both = 3 };
 
 class descriptor_state {
@@ -90,7 +90,7 @@ class descriptor_state {
   descriptor_label label_;
 };
 
-/// One use (D1), for the length of one public call, and the errors of that call.
+/// One use (H1), for the length of one public call, and the errors of that call.
 class descriptor_use {
  public:
   /// Throws if the handle is not open, or a side is taken.

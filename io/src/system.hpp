@@ -49,7 +49,7 @@ inline int check_call(long returned, std::string_view call, std::string_view sub
 /// Throws `std::invalid_argument` if `text` holds a NUL, where the system would cut it short.
 void require_no_nul(std::string_view text, std::string_view what);
 
-/// Gives 0 or a negative `errno`.
+/// Returns 0 or a negative `errno`.
 int make_non_blocking(int fd, bool on = true) noexcept;
 
 /// "descriptor 7".

@@ -30,7 +30,7 @@ class transfer : public descriptor_use {
   /// `pieces` must stay as it is until the step has ended.
   io_call write(std::span<iovec> pieces) noexcept;
 
-  /// Gives the step's count, or throws its failure with the call's `progress` so far.
+  /// Returns the step's count, or throws its failure with the call's `progress` so far.
   std::size_t record(int result, std::size_t progress);
 
  private:

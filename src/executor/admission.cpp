@@ -58,7 +58,7 @@ void job_admission::reject(const char* why) {
   throw_rejected(why);
 }
 
-job job_admission::hand_out(job_state& state, outcome if_dropped) noexcept {
+job job_admission::extract(job_state& state, outcome if_dropped) noexcept {
   if (!state.try_claim()) {
     state.release();
     return {};
@@ -77,12 +77,12 @@ job job_admission::hand_out(job_state& state, outcome if_dropped) noexcept {
   return handle;
 }
 
-std::vector<job> job_admission::hand_out_all(work_list unstarted) {
+std::vector<job> job_admission::extract_all(work_list unstarted) {
   std::vector<job> jobs;
   std::exception_ptr out_of_memory;
   while (work* const each = unstarted.pop_front()) {
     try {
-      job handle = hand_out(static_cast<job_state&>(*each), outcome::cancelled);
+      job handle = extract(static_cast<job_state&>(*each), outcome::cancelled);
       if (handle.valid()) jobs.push_back(std::move(handle));
     } catch (const std::bad_alloc&) {
       out_of_memory = std::current_exception();  // Go on, so that every job is cancelled.

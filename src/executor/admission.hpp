@@ -15,7 +15,7 @@
 namespace weft::detail {
 
 /// Lets jobs into an executor, refuses them, and gives back those that will not start there. Only
-/// new work comes this way: a task that is inside already always resumes. Any thread may call it.
+/// new work can be refused: a task that is inside already always resumes. Any thread may call it.
 class job_admission {
  public:
   job_admission(job_host& host, sharded_counters& counters, executor_lifecycle& lifecycle,
@@ -40,9 +40,9 @@ class job_admission {
   }
 
   /// Takes an unclaimed job out of the executor. Empty if it was cancelled meanwhile.
-  job hand_out(job_state& state, outcome if_dropped) noexcept;
+  job extract(job_state& state, outcome if_dropped) noexcept;
   /// The same for each of `unstarted`. If this throws `std::bad_alloc`, all have been cancelled.
-  std::vector<job> hand_out_all(work_list unstarted);
+  std::vector<job> extract_all(work_list unstarted);
 
  private:
   job_host& host_;

@@ -47,12 +47,12 @@ void executor_core::enqueue(runnable& job, submitter /*from*/) {
 void executor_core::retire(job_state& job) noexcept {
   const keep_alive_guard alive(*this);
   own_shard().count_completed(job);
-  job.conclude();
+  job.publish_and_release();
 }
 
 std::vector<job> executor_core::shutdown_now() {
   const keep_alive_guard alive(*this);
-  return admission_.hand_out_all(lifecycle_.shutdown_now());
+  return admission_.extract_all(lifecycle_.shutdown_now());
 }
 
 void executor_core::stop_and_join() noexcept {

@@ -22,16 +22,20 @@ bool task_belongs_to(const job_host& host) noexcept {
 
 }  // namespace
 
-executor_lifecycle::executor_lifecycle(job_host& host, delegate& steps, sharded_counters& counters,
+executor_lifecycle::executor_lifecycle(job_host& host, delegate& executor,
+                                       sharded_counters& counters,
                                        std::function<void()> on_terminated) noexcept
-    : counters_(counters), host_(host), steps_(steps), on_terminated_(std::move(on_terminated)) {}
+    : counters_(counters),
+      host_(host),
+      delegate_(executor),
+      on_terminated_(std::move(on_terminated)) {}
 
 bool executor_lifecycle::reach(std::uint32_t phase) noexcept {
   return (phases_.fetch_or(phase, std::memory_order_seq_cst) & phase) == 0;  // See work_started().
 }
 
 void executor_lifecycle::check_drained() noexcept {
-  if (counters_.all_work_finished() && reach(drained)) steps_.on_drained();
+  if (counters_.all_work_finished() && reach(drained)) delegate_.on_drained();
 }
 
 void executor_lifecycle::terminate() noexcept {
@@ -50,7 +54,7 @@ work_list executor_lifecycle::take_timed(bool periodic_only) noexcept {
     jobs.push_back(job);
     return true;
   };
-  steps_.for_each_driver([&](driver& each) { each.timers().remove_if(take); });
+  delegate_.for_each_driver([&](driver& each) { each.timers().remove_if(take); });
   return jobs;
 }
 
@@ -70,17 +74,17 @@ void executor_lifecycle::shutdown() noexcept {
   const keep_alive_guard alive(host_);
   if (!reach(shut_down)) return;
   cancel_timed(true);
-  steps_.on_shutdown();
+  delegate_.on_shutdown();
   check_drained();
 }
 
 work_list executor_lifecycle::shutdown_now() noexcept {
   reach(shut_down);
-  steps_.on_shutdown();
+  delegate_.on_shutdown();
   // Timers first: one that expires meanwhile is then found in a queue.
   work_list timed = take_timed(false);
   work_list unstarted;
-  steps_.take_unstarted(unstarted);
+  delegate_.take_unstarted(unstarted);
   while (work* const each = timed.pop_front()) unstarted.push_back(*each);
   stop_all_jobs();
   check_drained();
@@ -96,7 +100,7 @@ void executor_lifecycle::stop_and_join() noexcept {
   shutdown();
   stop_all_jobs();
   cancel_timed(false);
-  steps_.join();
+  delegate_.join();
   keep_alive_guard::wait_for_all(host_);
 }
 

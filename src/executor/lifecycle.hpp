@@ -19,7 +19,7 @@
 
 namespace weft::detail {
 
-/// Every member may be called from any thread.
+/// All but `stop_and_join` may be called from any thread.
 class executor_lifecycle {
  public:
   /// The steps that depend on the executor's queues and threads.
@@ -37,7 +37,7 @@ class executor_lifecycle {
     ~delegate() = default;
   };
 
-  executor_lifecycle(job_host& host, delegate& steps, sharded_counters& counters,
+  executor_lifecycle(job_host& host, delegate& executor, sharded_counters& counters,
                      std::function<void()> on_terminated) noexcept;
 
   // Seq_cst, as is every access to `phases_`: a thread that starts or finishes work either sees the
@@ -56,7 +56,7 @@ class executor_lifecycle {
   [[nodiscard]] bool is_terminated() const noexcept { return reached(ended); }
 
   void shutdown() noexcept;
-  /// Gives the run references of the jobs that have not started, which are still outstanding. The
+  /// Returns the run references of the jobs that have not started, which are still outstanding. The
   /// caller holds a `keep_alive_guard`.
   [[nodiscard]] work_list shutdown_now() noexcept;
   /// Shuts down, stops every job and waits until no other thread uses the executor.
@@ -86,7 +86,7 @@ class executor_lifecycle {
   futex_word phases_{0};
   sharded_counters& counters_;
   job_host& host_;
-  delegate& steps_;
+  delegate& delegate_;
   std::function<void()> on_terminated_;
   countdown termination_{"termination", 1, wait_source::outside_work};
 };

@@ -53,7 +53,7 @@ task_entry describe(const wait& waiting, std::size_t depth) {
                    .waited = home.coarse_now() - waiting.since()};
   frame* task = &waiting.task();
   for (; task != nullptr && entry.sites.size() < most_sites;
-       task = task->parent->parked_awaiter()) {
+       task = task->parent->suspended_awaiter()) {
     entry.sites.push_back(task->site);
   }
   entry.has_more_awaiters = task != nullptr;

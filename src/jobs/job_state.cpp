@@ -107,7 +107,7 @@ void job_state::retire() noexcept {
   executor.retire(*this);
 }
 
-void job_state::conclude() noexcept {
+void job_state::publish_and_release() noexcept {
   job_host& executor = *host();
   publish();
   release();
@@ -202,7 +202,7 @@ bool is_new_job(const work& item) noexcept {
 
 const job_state* job_of(const work& item) noexcept {
   if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
-  if (item.run == &switch_job::run_return) return static_cast<const switch_job&>(item).sender();
+  if (item.run == &switch_job::run_return) return static_cast<const switch_job&>(item).origin_job();
   const bool is_job = item.run == &run_job || item.run == &start_claimed_job;
   return is_job ? &static_cast<const job_state&>(item) : nullptr;
 }

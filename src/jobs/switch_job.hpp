@@ -23,8 +23,7 @@ class switch_job final : public job_state, private future_watcher {
     switch_job& owner;
   };
 
-  /// For the suspending task of `waiting`. It has two references: the run reference and that
-  /// wait's.
+  /// For the suspending task of `waiting`. That wait holds a reference too.
   switch_job(switch_wait& waiting, job_host& target);
 
   void start() noexcept override;
@@ -34,12 +33,12 @@ class switch_job final : public job_state, private future_watcher {
   [[nodiscard]] bool is_new_work() const noexcept override { return !returning_; }
   [[nodiscard]] join* replaced_join() noexcept override { return outer_; }
 
-  /// Tells the origin that this job no longer keeps its task away.
+  /// Ends the origin's count of this job as a wait for outside work.
   void mark_returned() noexcept;
 
-  /// The `work::run` of one that has ended and is back at its origin, where `sender` goes on.
+  /// The `work::run` of one that has ended and is back at its origin, where `origin_job` goes on.
   static void run_return(work& item) noexcept;
-  [[nodiscard]] const job_state* sender() const noexcept { return context_->job(); }
+  [[nodiscard]] const job_state* origin_job() const noexcept { return context_->job(); }
 
  private:
   frame* invoke() override { return nullptr; }

@@ -17,8 +17,8 @@ void timed_job::expire(stop_batch& /*stops*/) noexcept {
   host()->post(*this);
 }
 
-bool timed_job::withdraw(job_host& /*core*/) noexcept {
-  return !was_handed_out() && timers_->disarm(*this);
+bool timed_job::withdraw(job_host& /*host*/) noexcept {
+  return !was_extracted() && timers_->disarm(*this);
 }
 
 void timed_job::run_outside(blocking_runner run_coroutine) {
@@ -27,15 +27,15 @@ void timed_job::run_outside(blocking_runner run_coroutine) {
 }
 
 periodic_job::periodic_job(const job_options& options, time_point first, any_duration period,
-                           rhythm kind)
+                           period_kind kind)
     : timed_job(options, first),
       schedule_(period, options.on_missed_tick),
       due_(first),
-      rhythm_(kind),
+      kind_(kind),
       stop_on_error_(options.stop_on_error) {}
 
 void periodic_job::start() noexcept {
-  if (!was_handed_out() && host()->is_shutdown()) {
+  if (!was_extracted() && host()->is_shutdown()) {
     drop(outcome::cancelled);
     release();
     return;
@@ -52,9 +52,9 @@ void periodic_job::task_ended() noexcept {
     error_ = nullptr;
     outcome_ = outcome::value;
   }
-  if (outcome_ == outcome::value && !was_handed_out()) {
-    due_ = rhythm_ == rhythm::fixed_rate ? schedule_.next(due_, executor.now())
-                                         : detail::after(executor.now(), schedule_.period());
+  if (outcome_ == outcome::value && !was_extracted()) {
+    due_ = kind_ == period_kind::fixed_rate ? schedule_.next(due_, executor.now())
+                                            : detail::after(executor.now(), schedule_.period());
     deadline = due_;
     executor.on_rearmed(*this, due_);
     if (try_arm(*timers_)) return;

@@ -17,7 +17,7 @@ class shuffler {
  public:
   explicit shuffler(std::uint64_t seed) : random_(seed) {}
 
-  /// Takes in what is ready, and gives one item and its `tree`, or null.
+  /// Takes in what is ready, and returns one item and its `tree`, or null.
   work* pick(ready_queue& ready, fork_queue& forks, fork_queue::tree_ref& tree) noexcept;
   [[nodiscard]] bool empty() const noexcept;
   /// Moves the jobs that have not started to `jobs`, from the candidates and then from `ready`.

@@ -26,7 +26,7 @@ using std::chrono::steady_clock;
 
 /// The least real time that work elsewhere gets before a virtual deadline may pass.
 constexpr nanoseconds least_real_wait = std::chrono::seconds(1);
-/// How long the destructor waits for another thread before it calls a deadlock one.
+/// How long the destructor waits for another thread before it declares a deadlock.
 constexpr nanoseconds last_real_wait = std::chrono::seconds(2);
 
 class test_core final : public loop_core {
@@ -164,7 +164,7 @@ class test_core final : public loop_core {
   std::atomic<bool> in_use_{false};  // Relaxed: it reports misuse, and guards nothing.
   std::array<std::atomic<int>, 3> waits_{};
   std::optional<shuffler> shuffler_;
-  manual_scheduler manual_{*this};
+  manual_registration manual_{*this};
 };
 
 test_core& as_test(executor_core& core) { return static_cast<test_core&>(core); }

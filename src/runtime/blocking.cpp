@@ -10,7 +10,7 @@ namespace weft::detail {
 namespace {
 
 constinit futex_mutex manual_lock;
-constinit intrusive_list<manual_scheduler> manual_schedulers;
+constinit intrusive_list<manual_registration> registrations;
 // Saves the lock. Relaxed: a thread only needs to see what it added itself.
 constinit std::atomic<int> manual_count{0};
 
@@ -37,7 +37,7 @@ void require_may_block(const char* call, const scheduler* target) {
            "Use co_await there, or move the call to a thread_pool with run().");
   }
   require_other_thread(call, current_context, target);
-  if (target != nullptr && manual_scheduler::needs_this_thread(target)) {
+  if (target != nullptr && manual_registration::needs_this_thread(target)) {
     refuse(call, " would wait for ever: nothing runs the test_executor", target->name(),
            "Use block_on, or call run_until_idle or advance first.");
   }
@@ -47,24 +47,24 @@ void require_not_blocked_below(const char* call, const scheduler& target) {
   if (current_context != nullptr) require_other_thread(call, current_context->outer, &target);
 }
 
-manual_scheduler::manual_scheduler(const scheduler& target) noexcept
+manual_registration::manual_registration(const scheduler& target) noexcept
     : list_hook{}, target_(&target) {
   const lock_guard guard(manual_lock);
-  manual_schedulers.push_back(*this);
+  registrations.push_back(*this);
   manual_count.fetch_add(1, std::memory_order_relaxed);
 }
 
-manual_scheduler::~manual_scheduler() {
+manual_registration::~manual_registration() {
   const lock_guard guard(manual_lock);
-  manual_schedulers.remove(*this);
+  registrations.remove(*this);
   manual_count.fetch_sub(1, std::memory_order_relaxed);
 }
 
-bool manual_scheduler::needs_this_thread(const scheduler* target) noexcept {
+bool manual_registration::needs_this_thread(const scheduler* target) noexcept {
   if (manual_count.load(std::memory_order_relaxed) == 0) return false;
   const lock_guard guard(manual_lock);
-  for (const auto* each = manual_schedulers.front(); each != nullptr;
-       each = manual_schedulers.next(*each)) {
+  for (const auto* each = registrations.front(); each != nullptr;
+       each = registrations.next(*each)) {
     if (each->target_ == target) return each->runner_ == std::this_thread::get_id();
   }
   return false;

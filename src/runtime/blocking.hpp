@@ -19,12 +19,12 @@ void require_not_blocked_below(const char* call, const scheduler& target);
 
 /// While this lives, the thread that made it is the one expected to run `target`, as for a
 /// `test_executor`. So that thread may not block on it.
-class manual_scheduler : public list_hook<manual_scheduler> {
+class manual_registration : public list_hook<manual_registration> {
  public:
-  explicit manual_scheduler(const scheduler& target) noexcept;
-  manual_scheduler(const manual_scheduler&) = delete;
-  manual_scheduler& operator=(const manual_scheduler&) = delete;
-  ~manual_scheduler();
+  explicit manual_registration(const scheduler& target) noexcept;
+  manual_registration(const manual_registration&) = delete;
+  manual_registration& operator=(const manual_registration&) = delete;
+  ~manual_registration();
 
   /// Whether `target`, which may be gone, is the calling thread's to run.
   static bool needs_this_thread(const scheduler* target) noexcept;

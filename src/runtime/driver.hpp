@@ -16,7 +16,7 @@ namespace weft::detail {
 /// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
 class driver final : public poller_host, private timer_owner {
  public:
-  /// `watchdog` is that of the thread that calls `poll_for_owner`, if there is one.
+  /// `watchdog` wakes the thread that calls `poll_for_owner`, if there is one.
   driver(reporter& log, bool exclusive, watchdog_state<>* watchdog = nullptr) noexcept
       : log_(log), exclusive_(exclusive), watchdog_(watchdog) {}
 

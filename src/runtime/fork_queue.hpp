@@ -26,13 +26,14 @@ class fork_queue {
 
   /// Adds `fork` to `current`, which begins here if it is null.
   void push(work& fork, tree_ref& current) noexcept;
-  /// Gives the next fork and sets `current` to its tree, or gives null.
+  /// Returns the next fork and sets `current` to its tree, or returns null.
   work* pop(tree_ref& current) noexcept;
 
   /// For a task that yields into the executor's FIFO. It mostly stays in its tree, or
   /// recursion that yields at each level would unfold breadth-first.
   void record_yield(const work& task, const tree_ref& current) noexcept;
-  /// For whatever leaves that FIFO, or null. Gives `item`, and sets `current` if it was remembered.
+  /// For whatever leaves that FIFO, or null. Returns `item`, and sets `current` if it was
+  /// remembered.
   work* restore_tree(work* item, tree_ref& current) noexcept;
 
  private:

@@ -27,7 +27,7 @@ class park_state {
   /// Takes the token, if there is one.
   void end() noexcept { word_.exchange(awake, std::memory_order_acq_rel); }
 
-  /// Leaves a token. Gives the state before, which says how to wake the thread.
+  /// Leaves a token. Returns the state before, which says how to wake the thread.
   [[nodiscard]] std::uint32_t notify() noexcept {
     return word_.exchange(notified, std::memory_order_acq_rel);
   }

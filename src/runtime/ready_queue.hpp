@@ -10,7 +10,7 @@ namespace weft::detail {
 
 using work_filter = bool (*)(const work&) noexcept;
 
-/// Moves the items that `filter` accepts from `items` to `taken`, and gives their number.
+/// Moves the items that `filter` accepts from `items` to `taken`, and returns their number.
 std::int64_t move_if(work_filter filter, work_list& items, work_list& taken) noexcept;
 
 /// A FIFO of work for any number of threads.
@@ -18,7 +18,7 @@ class ready_queue {
  public:
   void push(work& item) noexcept;
   work* pop() noexcept;
-  /// Gives the first item, and moves up to half of the others, `at_most`, to `other`.
+  /// Returns the first item, and moves up to half of the others, `at_most`, to `other`.
   work* pop_and_share(ready_queue& other, std::int64_t at_most) noexcept;
   /// Moves the items that `filter` accepts to the end of `taken`, in their order.
   void take_if(work_filter filter, work_list& taken) noexcept;

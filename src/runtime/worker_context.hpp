@@ -25,7 +25,7 @@ class worker_context {
   /// The owner's own record of this thread.
   void* const worker;
   worker_context* const outer;
-  block_recycler::batch free_jobs;
+  block_recycler::batch free_blocks;
 
  private:
   thread_state saved_;

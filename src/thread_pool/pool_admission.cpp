@@ -67,9 +67,9 @@ void pool_core::refuse(runnable& job, const rejection_policy& policy) {
   if (is(policy, rejection::abort)) admission().reject(saturated);
   admission().note_rejection(saturated);
   if (is(policy, rejection::caller_runs)) {
-    admission().hand_out(*job.release(), outcome::rejected)();
+    admission().extract(*job.release(), outcome::rejected)();
   } else if (const auto* const handler = std::get_if<rejection_handler>(&policy)) {
-    (*handler)(admission().hand_out(*job.release(), outcome::rejected));
+    (*handler)(admission().extract(*job.release(), outcome::rejected));
   }
 }
 

@@ -3,8 +3,8 @@
 // src/thread_pool: the executor that follows Java's `ThreadPoolExecutor`, with its queues, its
 // rejection policies and threads that come and go.
 //
-// One lock guards all of it, which is what makes admission exactly
-// the JDK's and `stats()` a true snapshot.
+// One lock guards all of it, which is what makes admission exactly the JDK's and `stats()` a true
+// snapshot.
 //
 //   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
 //       thread is idle, nothing is queued or blocked.
@@ -115,7 +115,7 @@ class pool_core final : public executor_core {
 
   // The injection queue (pool_injection.cpp). Functions from `open_injection` on need the lock.
   void spin_for_jobs(const pool_thread& self) const noexcept;
-  /// Gives the spinning worker's next work, if any. Another then spins, or the queue is closed.
+  /// Returns the spinning worker's next work, if any. Another then spins, or the queue is closed.
   work* stop_spinning(pool_thread& self) noexcept;
   void open_injection() noexcept;
   void close_injection() noexcept;

@@ -215,7 +215,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
     admit_blocked();
     spread_resumptions();
   }
-  if (ended != nullptr) ended->conclude();
+  if (ended != nullptr) ended->publish_and_release();
   return item != nullptr || leaves ? item : idle(self, deadline);
 }
 

@@ -43,7 +43,7 @@ class timer_queue final : public timer_service {
     return true;
   }
 
-  /// Removes each timer for which `take`, under the lock, gives true.
+  /// Removes each timer for which `take`, under the lock, returns true.
   template <std::predicate<timer&> Take>
   void remove_if(Take take) noexcept {
     const lock_guard lock(lock_);

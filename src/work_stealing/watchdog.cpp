@@ -24,7 +24,7 @@ void watchdog::start() {
 void watchdog::run() noexcept {
   while (!state_.is_stopped()) {
     const time_point now = std::chrono::steady_clock::now();
-    for (record& seen : records_) look_at(seen, now);
+    for (record& seen : records_) sample(seen, now);
     if (may_park()) {
       state_.begin_park();
       if (may_park()) state_.park_until(next_deadline());
@@ -35,13 +35,13 @@ void watchdog::run() noexcept {
   }
 }
 
-void watchdog::look_at(record& seen, time_point now) noexcept {
+void watchdog::sample(record& seen, time_point now) noexcept {
   const worker::worker_metrics& metrics = seen.watched->metrics();
   const bool parked = metrics.parked.load(std::memory_order_seq_cst);
   const std::uint64_t checkpoints = metrics.checkpoints.load(std::memory_order_seq_cst);
   const job_state* const job = metrics.job.load(std::memory_order_relaxed);
   const bool moved = checkpoints != seen.checkpoints;
-  // A job does not answer for the time that its worker lost before it.
+  // A job is not charged for the time that its worker lost before it.
   if (moved || job != seen.job) seen.warn_at = warning_time(now);
   seen.checkpoints = checkpoints;
   seen.job = job;
@@ -50,11 +50,11 @@ void watchdog::look_at(record& seen, time_point now) noexcept {
     seen.since = now;
   } else if (now - seen.since >= tick) {
     seen.found = condition::stuck;
-    help(seen, now);
+    serve_stuck_worker(seen, now);
   }
 }
 
-void watchdog::help(record& seen, time_point now) noexcept {
+void watchdog::serve_stuck_worker(record& seen, time_point now) noexcept {
   seen.watched->interrupt();
   seen.watched->own_driver().poll_for_owner(now);
   if (now < seen.warn_at) return;
@@ -73,7 +73,8 @@ bool watchdog::may_park() const noexcept {
     // One between jobs is only off the CPU, and may begin the next with no checkpoint.
     const bool in_same_job =
         seen.job != nullptr && metrics.job.load(std::memory_order_relaxed) == seen.job;
-    // New I/O needs no unpark: its task suspends, and help() has made a checkpoint follow that.
+    // New I/O needs no unpark: its task suspends, and serve_stuck_worker() has made a checkpoint
+    // follow that.
     return seen.found == condition::stuck && in_same_job &&
            !seen.watched->own_driver().has_io_to_take_over() &&
            metrics.checkpoints.load(std::memory_order_seq_cst) == seen.checkpoints;

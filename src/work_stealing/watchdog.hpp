@@ -49,8 +49,8 @@ class watchdog {
   };
 
   void run() noexcept;
-  void look_at(record& seen, time_point now) noexcept;
-  void help(record& seen, time_point now) noexcept;
+  void sample(record& seen, time_point now) noexcept;
+  void serve_stuck_worker(record& seen, time_point now) noexcept;
   void warn(const job_state* job) noexcept;
   [[nodiscard]] time_point warning_time(time_point now) const noexcept;
   /// Whether the next change of each worker will unpark us.

@@ -9,16 +9,16 @@
 namespace weft::model::join_counter_tests {
 namespace {
 
-/// A parent parks while its two children end on other threads, as in `task_join::park` and
+/// A parent suspends while its two children end on other threads, as in `task_join::suspend` and
 /// `join::child_ended`.
 class joining : public scenario {
  public:
   void check_outcome() final { require(resumptions_.read() == 1, "the parent goes on once"); }
 
  protected:
-  void park(int children) {
+  void suspend(int children) {
     context_.write(1);
-    if (!counter.park(children)) resume_parent();
+    if (!counter.suspend(children)) resume_parent();
   }
 
   void end_child(int index) {
@@ -28,14 +28,15 @@ class joining : public scenario {
 
   /// As the task dump does, from a child that has not ended.
   void look_at_parent() const {
-    if (counter.is_parked()) require(context_.read() == 1, "a parked parent has saved its context");
+    if (counter.is_suspended())
+      require(context_.read() == 1, "a suspended parent has saved its context");
   }
 
   detail::join_counter<atomics> counter;
 
  private:
   void resume_parent() {
-    require(context_.read() == 1, "the parent has parked");
+    require(context_.read() == 1, "the parent has suspended");
     context_.write(0);
     for (const plain& result : results_) require(result.read() == 1, "every child has ended");
     resumptions_.write(resumptions_.read() + 1);
@@ -50,7 +51,7 @@ class fork final : public joining {
  public:
   void run_thread(int index) override {
     if (index == 2) {
-      park(2);
+      suspend(2);
       return;
     }
     if (index == 0) look_at_parent();
@@ -68,7 +69,7 @@ class scope final : public joining {
 
   void run_thread(int index) override {
     if (index == 2) {
-      park(-1);
+      suspend(-1);
     } else if (index == 0) {
       counter.add();
       spawned_.store(true, release);
@@ -97,11 +98,11 @@ TEST(JoinModel, FailsWithoutAnOrderingOrAStep) {
   EXPECT_TRUE(catches_each(forks, {
                                       weaken("arrive", update, acq_rel, acquire),
                                       weaken("arrive", update, acq_rel, release),
-                                      weaken("park", update, acq_rel, acquire),
-                                      weaken("park", update, acq_rel, release),
+                                      weaken("suspend", update, acq_rel, acquire),
+                                      weaken("suspend", update, acq_rel, release),
                                       weaken("is_parked", load, acquire, relaxed),
                                       split("arrive", acq_rel),
-                                      split("park", acq_rel),
+                                      split("suspend", acq_rel),
                                   }));
   EXPECT_TRUE(catches_each(scopes, {skip("add", update, relaxed), split("add", relaxed)}));
 }

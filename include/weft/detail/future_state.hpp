@@ -66,7 +66,7 @@ class future_state {
   [[nodiscard]] bool has(std::uint32_t bits) const noexcept {
     return (status_.load(std::memory_order_acquire) & bits) != 0;
   }
-  /// Gives the bits from before.
+  /// Returns the bits from before.
   std::uint32_t set(std::uint32_t bits) noexcept {
     return status_.fetch_or(bits, std::memory_order_acq_rel);
   }

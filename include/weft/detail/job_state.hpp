@@ -56,7 +56,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   /// Runs it on the calling thread after it has left its executor, like `start`.
   virtual void run_outside(blocking_runner run_coroutine);
   /// The last two steps of J4, and the release of the run reference.
-  void conclude() noexcept;
+  void publish_and_release() noexcept;
 
   bool cancel(stop_batch& stops) noexcept final;
   [[nodiscard]] const scheduler* runs_on() const noexcept final;
@@ -93,7 +93,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   explicit job_state(const job_options& options);
   ~job_state() override;
 
-  /// Calls the user's callable. Gives the frame of the task that it returned, if any.
+  /// Calls the user's callable. Returns the frame of the task that it returned, if any.
   virtual frame* invoke() = 0;
   virtual void release_captures() noexcept = 0;
   /// Takes a claimed job out of where it waits. True gives the caller the run reference.

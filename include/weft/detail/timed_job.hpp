@@ -24,7 +24,7 @@ class timed_job : public job_state, public timer {
  protected:
   timed_job(const job_options& options, time_point due) : job_state(options) { deadline = due; }
 
-  [[nodiscard]] bool was_handed_out() const noexcept { return timers_ == nullptr; }
+  [[nodiscard]] bool was_extracted() const noexcept { return timers_ == nullptr; }
 
   timer_queue* timers_ = nullptr;  // The same for life, so that `withdraw` knows which to lock.
 
@@ -36,20 +36,20 @@ class timed_job : public job_state, public timer {
 /// Arms itself again at the end of each run, so runs never overlap.
 class periodic_job : public timed_job {
  public:
-  enum class rhythm : std::uint8_t { fixed_rate, fixed_delay };
+  enum class period_kind : std::uint8_t { fixed_rate, fixed_delay };
 
   void start() noexcept final;
   [[nodiscard]] bool repeats() const noexcept final { return true; }
 
  protected:
-  periodic_job(const job_options& options, time_point first, any_duration period, rhythm kind);
+  periodic_job(const job_options& options, time_point first, any_duration period, period_kind kind);
 
  private:
   void task_ended() noexcept final;
 
   tick_schedule schedule_;
   time_point due_;  // Not `deadline`, which the wheel raises when it lies in the past.
-  rhythm rhythm_;
+  period_kind kind_;
   bool stop_on_error_;
 };
 

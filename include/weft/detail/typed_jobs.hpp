@@ -68,7 +68,7 @@ class call_job final : public Base {
   void* result() noexcept override { return &result_; }
 
   union {
-    Call call_;  // Every job ends exactly once, and this dies then.
+    Call call_;  // Destroyed when the job ends, which it does exactly once.
   };
   [[no_unique_address]] result_slot<T> result_;
 };

@@ -17,8 +17,8 @@ struct in_descriptor;
 struct in_inbox;
 struct in_backend;
 
-/// The wait for one `io_request`. It gives a count, a descriptor or a negative `errno`, and throws
-/// only if no reactor or helper thread can be started.
+/// The wait for one `io_request`. It returns a count, a descriptor or a negative `errno`, and
+/// throws only if no reactor or helper thread can be started.
 ///
 /// A cancellation is -ECANCELED, so that the caller can add its progress to the exception.
 class io_operation final : public wait,

@@ -27,7 +27,7 @@ class readiness_set {
   /// Makes `collect` end while `fd` is readable, and say so.
   void add_wake_fd(int fd);
 
-  /// Gives 0, or the negative `errno` that refused it.
+  /// Returns 0, or the negative `errno` that refused it.
   int add(io_operation& waiting) noexcept;
   void remove(io_operation& waiting) noexcept;
 

@@ -60,8 +60,8 @@ struct io_request {
 inline constexpr int accept_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 inline constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
 
-/// Makes the call on this thread, and gives a count, a descriptor or a negative `errno`. Only file
-/// work blocks; the rest gives -EAGAIN instead.
+/// Makes the call on this thread, and returns a count, a descriptor or a negative `errno`. Only
+/// file work blocks; the rest returns -EAGAIN instead.
 int perform(const io_request& request) noexcept;
 
 /// Whether -EAGAIN means "not writable", rather than "not readable".

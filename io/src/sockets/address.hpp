@@ -14,7 +14,7 @@
 
 namespace weft::detail {
 
-/// An address as the kernel takes and gives it.
+/// An address as the kernel takes and returns it.
 class socket_address {
  public:
   /// Room for the kernel to fill.

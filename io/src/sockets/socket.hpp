@@ -38,7 +38,7 @@ enum class socket_role : std::uint8_t { tcp_stream, tcp_listener, udp, unix_stre
 /// Throws, and leaves `fd` open, unless it is fit for `role`.
 shared_descriptor adopt_socket(int fd, socket_role role);
 
-/// Gives 0 or a negative `errno`. Only on 0 is `connected` set.
+/// Returns 0 or a negative `errno`. Only on 0 is `connected` set.
 task<int> connect_socket(socket_address remote, descriptor_label label,
                          shared_descriptor& connected);
 

@@ -44,7 +44,7 @@ class channel {
   /// Cancellation: throws `cancelled_error`, and then `value` was not sent.
   sending send(T value) { return sending(*this, std::move(value)); }
 
-  /// Waits for a value. Gives an empty optional once the channel is closed and drained.
+  /// Waits for a value. Returns an empty optional once the channel is closed and drained.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and then no value was taken.

@@ -43,7 +43,7 @@ class interval {
   /// first `tick()`. Throws `std::invalid_argument` unless `period` is above zero.
   explicit interval(any_duration period, missed_tick on_missed_tick = missed_tick::delay);
 
-  /// Waits for the next tick, and gives the time at which it was due.
+  /// Waits for the next tick, and returns the time at which it was due.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and the tick is not used up.

@@ -28,7 +28,7 @@ class mutex {
     semaphore::guard permit_;
   };
 
-  /// Waits for the lock and gives a `guard`.
+  /// Waits for the lock and returns a `guard`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, without the lock.

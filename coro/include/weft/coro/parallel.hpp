@@ -82,7 +82,7 @@ task<T> await_step(F& fn, Element element) {
   }
 }
 
-/// Gives the fold of `fn` over `span`, behind `init`. With `std::monostate` it gives nothing.
+/// Returns the fold of `fn` over `span`, behind `init`. With `std::monostate` it returns nothing.
 template <class Result, class Span, class T, class F, class Combine>
 task<Result> run_loop(Span span, T init, F fn, Combine combine) {
   using element = decltype(span[0]);
@@ -137,7 +137,7 @@ detail::marked_if_unsafe<task<>, F, detail::argument<Range>> parallel_for(Range&
                                 std::monostate(), std::forward<F>(fn), detail::combine_nothing());
 }
 
-/// Like `parallel_for`, and gives `init` combined with each `fn(...)` from left to right.
+/// Like `parallel_for`, and returns `init` combined with each `fn(...)` from left to right.
 /// `combine(T, T)` must be associative but need not commute. `init` is used once.
 template <class First, class Last, class T, std::invocable<detail::span_element<First, Last>> F,
           detail::combines<T> Combine>

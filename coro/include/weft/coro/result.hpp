@@ -74,7 +74,7 @@ task<result<T>> capture_result(task<T> child) {
 
 }  // namespace detail
 
-/// Awaits `awaited` and gives its value or its exception as a `result`, so that a failure inside
+/// Awaits `awaited` and returns its value or its exception as a `result`, so that a failure inside
 /// `when_all` does not cancel the siblings.
 ///
 /// Resumes on: the caller's executor.

@@ -20,7 +20,7 @@ class scope;
 
 namespace detail {
 
-/// The join and the cancel scope of one `with_scope`. The body holds one count until it parks.
+/// The join and the cancel scope of one `with_scope`. The body holds one count until it suspends.
 class scope_join : public group_join {
   class awaiter : public native_awaiter, public std::suspend_always {
    public:
@@ -29,7 +29,7 @@ class scope_join : public group_join {
     template <class Promise>
     bool await_suspend(std::coroutine_handle<Promise> body,
                        std::source_location where = std::source_location::current()) noexcept {
-      return owner_.park_body(frame_of(body), where);
+      return owner_.suspend_body(frame_of(body), where);
     }
 
    private:
@@ -48,13 +48,13 @@ class scope_join : public group_join {
   void settle(bool has_result);
 
   /// The task that waits for the children, once the body has ended. For the task dump.
-  [[nodiscard]] frame* parked_body() const noexcept;
+  [[nodiscard]] frame* suspended_body() const noexcept;
 
  private:
-  bool park_body(frame& body, std::source_location where) noexcept;
+  bool suspend_body(frame& body, std::source_location where) noexcept;
 
   scheduler& home_;
-  std::atomic<frame*> parked_body_{nullptr};
+  std::atomic<frame*> suspended_body_{nullptr};
   std::atomic<bool> cancelled_{false};
 };
 
@@ -137,7 +137,7 @@ task<detail::scope_result<Body>> detail::run_scope(Body body) {
   if constexpr (!std::is_void_v<value_type>) co_return static_cast<value_type>(std::move(*value));
 }
 
-/// Awaits `body(scope)` and then every child that was spawned in the scope. Gives the body's
+/// Awaits `body(scope)` and then every child that was spawned in the scope. Returns the body's
 /// result.
 ///
 /// The first exception, of the body or a child, cancels the rest and is rethrown once they have

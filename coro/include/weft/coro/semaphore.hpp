@@ -36,7 +36,7 @@ class semaphore {
   /// Throws `std::invalid_argument` if `permits` is negative.
   explicit semaphore(std::int64_t permits);
 
-  /// Waits for a permit and gives a `guard`.
+  /// Waits for a permit and returns a `guard`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and no permit is taken.

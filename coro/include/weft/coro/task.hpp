@@ -15,7 +15,7 @@ namespace detail {
 struct task_access;
 }
 
-/// A coroutine that gives a `T` (a value, an lvalue reference or void) or throws.
+/// A coroutine that returns a `T` (a value, an lvalue reference or void) or throws.
 ///
 /// It is lazy: nothing runs until it is awaited or handed to an executor, which can happen once.
 /// Destroying a task that never started frees it.
@@ -158,7 +158,7 @@ using resume_result = decltype(std::declval<awaiter_of<A>&>().await_resume());
 
 }  // namespace detail
 
-/// What `co_await` gives for an `A`.
+/// What the expression `co_await a` returns for an `A`.
 template <awaitable A>
 using await_result_t =
     std::conditional_t<std::is_rvalue_reference_v<detail::resume_result<A>>,

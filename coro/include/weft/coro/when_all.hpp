@@ -226,7 +226,7 @@ all_of_vector<any_already_started<A>, await_result_t<A>> all_of_elements(
 }  // namespace detail
 
 /// Fork-join: runs the awaitables side by side, in parallel where the executor has the threads.
-/// Gives a tuple of their results, with `std::monostate` for void.
+/// Returns a tuple of their results, with `std::monostate` for void.
 ///
 /// All of them end before the caller goes on, so they may borrow its locals. The first exception
 /// cancels the others and is rethrown; further ones go to the executor's `on_error`.
@@ -243,7 +243,7 @@ when_all(As&&... awaitables) {
       std::in_place, detail::as_child<must_join>(std::forward<As>(awaitables))...);
 }
 
-/// The same for a vector. Gives a vector of the results in order, or void.
+/// The same for a vector. Returns a vector of the results in order, or void.
 template <awaitable A>
 detail::all_of_vector<detail::any_already_started<A>, await_result_t<A>> when_all(
     std::vector<A>&& awaitables) {
@@ -264,7 +264,7 @@ detail::all_of_vector<false, T, std::span<task<T>>> when_all(std::span<task<T>> 
   return detail::all_of_vector<false, T, std::span<task<T>>>(tasks);
 }
 
-/// The same for a named array, with no allocation. Gives an array of the results, or void.
+/// The same for a named array, with no allocation. Returns an array of the results, or void.
 template <awaitable A, std::size_t N>
 [[gnu::always_inline]] inline detail::all_of_array<A, N> when_all(std::array<A, N>& awaitables) {
   return detail::all_of_elements(awaitables, std::make_index_sequence<N>());

@@ -66,7 +66,7 @@ task<std::tuple<std::optional<stored_value<Ts>>...>> run_race(std::index_sequenc
 
 /// Runs the awaitables side by side until one ends, then cancels the others and waits for them.
 ///
-/// Gives one `std::optional` per arm (of `std::monostate` for void). Several may hold a value: an
+/// Returns one `std::optional` per arm (of `std::monostate` for void). Several may hold a value: an
 /// arm that succeeds before the cancellation reaches it keeps its result, so no message is lost. An
 /// arm's exception is rethrown if no arm has a value; otherwise it goes to `on_error`.
 ///

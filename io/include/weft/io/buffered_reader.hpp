@@ -19,7 +19,7 @@ class transfer;
 namespace weft::io {
 
 struct buffered_reader_options {
-  /// The longest line that `read_line` gives, in bytes, without its line ending.
+  /// The longest line that `read_line` returns, in bytes, without its line ending.
   std::int64_t max_line_length = 65'536;
 };
 

@@ -35,7 +35,7 @@ class file : public stream {
   /// Takes over an open file, at its current position. If that throws, `fd` stays yours.
   [[nodiscard]] static file adopt(int fd);
 
-  /// Gives the count, which is 0 at or past the end of the file.
+  /// Returns the count, which is 0 at or past the end of the file.
   task<std::size_t> read_some_at(std::int64_t offset, mutable_buffer buffer);
   task<> read_exactly_at(std::int64_t offset, mutable_buffer buffer);
   task<> write_all_at(std::int64_t offset, const_buffer buffer);

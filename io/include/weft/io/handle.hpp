@@ -18,11 +18,11 @@ using shared_descriptor = std::shared_ptr<descriptor_state>;
 namespace weft::io {
 
 /// What every socket, file and descriptor has in common: it owns a file descriptor, is move-only,
-/// and belongs to no executor. These hold for every member of theirs that gives a task:
+/// and belongs to no executor. These hold for every member of theirs that returns a task:
 ///
 /// Resumes on: the caller's executor.
 /// Cancellation: throws `cancelled_error` once the kernel has let go of the buffer. An operation
-/// that had already succeeded gives its result instead.
+/// that had already succeeded returns its result instead.
 /// Errors: `std::system_error`, naming the call and the path or address.
 /// Lifetime: the task does not refer to the object, which may be moved or destroyed meanwhile.
 /// Buffers must live until the task has ended.

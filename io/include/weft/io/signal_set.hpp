@@ -23,7 +23,7 @@ class signal_set {
   /// A pending `wait` fails with `std::errc::bad_file_descriptor`.
   ~signal_set();
 
-  /// Gives the oldest signal that has not been given yet. One task may wait at a time.
+  /// Returns the oldest signal that has not been given yet. One task may wait at a time.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and no signal is lost.

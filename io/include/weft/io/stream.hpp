@@ -18,15 +18,15 @@ namespace weft::io {
 /// `std::logic_error`. Failures are `transfer_error`s, and no write raises SIGPIPE.
 class stream : public handle {
  public:
-  /// Waits for at least one byte and gives the count; 0 at the end of the stream, or at once for an
-  /// empty buffer.
+  /// Waits for at least one byte and returns the count; 0 at the end of the stream, or at once for
+  /// an empty buffer.
   task<std::size_t> read_some(mutable_buffer buffer);
 
   /// Fills `buffer`, or fails with `errc::end_of_stream`. Whatever it throws, `transfer_error`,
   /// `cancelled_error` or `timeout_error`, says how far it got.
   task<> read_exactly(mutable_buffer buffer);
 
-  /// Waits until at least one byte is written, and gives the count.
+  /// Waits until at least one byte is written, and returns the count.
   task<std::size_t> write_some(const_buffer buffer);
 
   /// Writes all of `buffer`. Whatever it throws says how far it got.

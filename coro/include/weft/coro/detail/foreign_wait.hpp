@@ -18,7 +18,7 @@ class foreign_wait : public wait {
   foreign_wait() noexcept : wait(wait_source::outside_event, if_stopped::start_and_abort) {}
   ~foreign_wait() = default;
 
-  /// Calls the foreign `await_suspend`, and gives the coroutine to run next.
+  /// Calls the foreign `await_suspend`, and returns the coroutine to run next.
   virtual std::coroutine_handle<> suspend_foreign(std::coroutine_handle<> proxy) = 0;
 
  private:

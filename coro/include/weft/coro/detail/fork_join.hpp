@@ -18,7 +18,7 @@ class fork_join : public group_join, public native_awaiter {
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> parent,
                      std::source_location where = std::source_location::current()) noexcept {
-    return park_parent(frame_of(parent), where);
+    return suspend_parent(frame_of(parent), where);
   }
 
  protected:
@@ -56,7 +56,7 @@ class fork_join : public group_join, public native_awaiter {
   /// is.
   template <bool SlowPath>
   bool run_nested(local_deque& deque, std::span<frame* const> children) noexcept;
-  bool park_parent(frame& parent, std::source_location where) noexcept;
+  bool suspend_parent(frame& parent, std::source_location where) noexcept;
   void finish_linked();
 
   std::int32_t unfinished_;

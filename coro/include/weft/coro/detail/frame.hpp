@@ -5,7 +5,7 @@
 //   F1. An awaited or forked task runs as a nested call. It writes its result into its awaiter and
 //       frees its own frame, so the common case needs no atomic and no second call.
 //   F2. A task that really suspends sets `this_thread.suspended`. Each caller below it on the stack
-//       sees that, parks on its `join` and returns, until the thread is back in its executor.
+//       sees that, suspends on its `join` and returns, until the thread is back in its executor.
 //   F3. A suspended task is only ever resumed by `drive`, at the bottom of a stack. When it ends,
 //       `drive` tells its join. Its parameters are gone by then.
 //   F4. Past a stack limit a task is not nested but queued, and the stack unwinds as in F2. Nothing

@@ -19,12 +19,13 @@ class join {
 
   /// Takes the exception that ended a child.
   void fail(std::exception_ptr error) noexcept;
-  /// Counts the end of a child that `drive` ran. Gives a task for this thread to go on with.
+  /// Counts the end of a child that `drive` ran. Returns a task for this thread to go on with.
   frame* child_ended() noexcept;
 
   [[nodiscard]] role kind() const noexcept { return role_; }
-  /// The task that awaits this join, if it is parked yet. The caller must keep a child from ending.
-  [[nodiscard]] frame* parked_awaiter() noexcept;
+  /// The task that awaits this join, if it is suspended yet. The caller must keep a child from
+  /// ending.
+  [[nodiscard]] frame* suspended_awaiter() noexcept;
 
  protected:
   explicit join(role kind) noexcept : role_(kind) {}
@@ -55,9 +56,9 @@ class task_join : public join {
   ~task_join() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
   /// Suspends `awaiter` until `children` more have ended. False if they already have.
-  bool park(frame& awaiter, std::int32_t children, std::source_location where) noexcept;
+  bool suspend(frame& awaiter, std::int32_t children, std::source_location where) noexcept;
   /// The same after `frame::save`.
-  bool park_saved(frame& awaiter, std::int32_t children) noexcept;
+  bool suspend_saved(frame& awaiter, std::int32_t children) noexcept;
   std::exception_ptr take_error() noexcept;
   [[noreturn]] void rethrow();
 

@@ -7,7 +7,7 @@
 
 namespace weft::detail {
 
-/// Decides who goes on with a parent: the parent as it parks, or the last child to end.
+/// Decides who goes on with a parent: the parent as it suspends, or the last child to end.
 ///
 /// Children that ended as nested calls never touch it. The others subtract one each, which takes it
 /// below zero until the parent adds their number. Whoever brings it back to zero was last.
@@ -23,15 +23,15 @@ class join_counter {
   }
 
   /// True if the parent must suspend; false if its `children` have all ended.
-  [[nodiscard]] bool park(std::int32_t children) noexcept {
+  [[nodiscard]] bool suspend(std::int32_t children) noexcept {
     return count_.fetch_add(children, std::memory_order_acq_rel) + children != 0;
   }
 
   /// Counts one more child of a scope. Relaxed: the caller still holds a count of its own.
   void add() noexcept { count_.fetch_add(1, std::memory_order_relaxed); }
 
-  /// For a thread that keeps a child from ending. Acquire pairs with `park`.
-  [[nodiscard]] bool is_parked() const noexcept {
+  /// For a thread that keeps a child from ending. Acquire pairs with `suspend`.
+  [[nodiscard]] bool is_suspended() const noexcept {
     return count_.load(std::memory_order_acquire) > 0;
   }
 

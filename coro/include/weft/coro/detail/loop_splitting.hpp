@@ -1,6 +1,6 @@
 #pragma once
 
-// The inside of parallel_for and parallel_reduce. A loop is a run of positions; `step(i)` gives a
+// The inside of parallel_for and parallel_reduce. A loop is a run of positions; `step(i)` returns a
 // value (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
 //
 // An index is its own position, because an offset in each step slows clang's vector loops by a

@@ -44,7 +44,7 @@ struct unwrap_task<R> {
   using type = typename std::remove_cvref_t<R>::value_type;
 };
 
-/// What a call gives in the end: its own result, or that of the task it returns.
+/// What a call returns in the end: its own result, or that of the task it returns.
 template <class F, class... Args>
 using job_result = typename unwrap_task<invoke_result<F, Args...>>::type;
 

@@ -66,7 +66,7 @@ class call_join : public task_join, public native_awaiter {
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> caller,
                      std::source_location where = std::source_location::current()) noexcept {
-    return park(frame_of(caller), 1, where);
+    return suspend(frame_of(caller), 1, where);
   }
 
  protected:

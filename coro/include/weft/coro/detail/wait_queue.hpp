@@ -70,7 +70,7 @@ class wait_queue : public futex_mutex {
 
   // Under the lock.
 
-  /// Moves the first live wait into `woken` and gives it, if it is on `side`.
+  /// Moves the first live wait into `woken` and returns it, if it is on `side`.
   queued_wait* wake_one(wake_list& woken, std::uint8_t side = 0) noexcept;
   void wake_all(wake_list& woken, std::uint8_t side = 0) noexcept;
 
