@@ -84,9 +84,11 @@ TEST_F(TemporaryLambda, ArgumentsAreKeptForParametersThatAreReferences) {
     co_await sleep_for(1ms);
     co_return text;
   };
+  // Where g++ 12 knows the length of a string that is moved, it may warn of an overflow in error.
+  const std::string original(100, 'x');
   run([&]() -> task<> {
-    const std::string text = co_await loop.run(read, std::string(100, 'x'));
-    EXPECT_EQ(text, std::string(100, 'x'));
+    const std::string text = co_await loop.run(read, std::string(original));
+    EXPECT_EQ(text, original);
   });
 }
 
