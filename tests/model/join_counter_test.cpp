@@ -100,7 +100,7 @@ TEST(JoinModel, FailsWithoutAnOrderingOrAStep) {
                                       weaken("arrive", update, acq_rel, release),
                                       weaken("suspend", update, acq_rel, acquire),
                                       weaken("suspend", update, acq_rel, release),
-                                      weaken("is_parked", load, acquire, relaxed),
+                                      weaken("is_suspended", load, acquire, relaxed),
                                       split("arrive", acq_rel),
                                       split("suspend", acq_rel),
                                   }));
