@@ -20,9 +20,10 @@ function(weft_lint_together name)
 endfunction()
 
 weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus)
+weft_lint_together(http_service http_service http_service_parts)
 weft_lint_together(benchmarks weft_bench)
 # Two groups, since the fault tests and the I/O tests replace the same system functions.
 weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
                    weft_fault_tests word_count_tests example_test_support)
 weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
-                   prometheus_tests http_service_tests)
+                   prometheus_tests http_service_tests weft_stress)

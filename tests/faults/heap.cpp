@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "support/thread_sanitizer.hpp"
+
 namespace weft::testing::heap {
 namespace {
 
@@ -43,26 +45,34 @@ std::int64_t live_blocks() noexcept { return live.load(std::memory_order_relaxed
 
 }  // namespace weft::testing::heap
 
-// Weak, because clang links ThreadSanitizer's own into the program. The array forms call these.
+// clang links a sanitizer's own into the program. AddressSanitizer's give way to ours, but
+// ThreadSanitizer's do not.
+#ifdef WEFT_TESTING_THREAD_SANITIZER
+#define WEFT_REPLACEMENT [[gnu::weak]]
+#else
+#define WEFT_REPLACEMENT
+#endif
 
-[[gnu::weak]] void* operator new(std::size_t size) {
+// The array forms call these.
+
+WEFT_REPLACEMENT void* operator new(std::size_t size) {
   return weft::testing::heap::or_throw(weft::testing::heap::try_allocate(size));
 }
-[[gnu::weak]] void* operator new(std::size_t size, std::align_val_t alignment) {
+WEFT_REPLACEMENT void* operator new(std::size_t size, std::align_val_t alignment) {
   return weft::testing::heap::or_throw(
       weft::testing::heap::try_allocate(size, static_cast<std::size_t>(alignment)));
 }
-[[gnu::weak]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+WEFT_REPLACEMENT void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
   return weft::testing::heap::try_allocate(size);
 }
-[[gnu::weak]] void operator delete(void* block) noexcept { weft::testing::heap::release(block); }
-[[gnu::weak]] void operator delete(void* block, std::size_t /*size*/) noexcept {
+WEFT_REPLACEMENT void operator delete(void* block) noexcept { weft::testing::heap::release(block); }
+WEFT_REPLACEMENT void operator delete(void* block, std::size_t /*size*/) noexcept {
   weft::testing::heap::release(block);
 }
-[[gnu::weak]] void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
+WEFT_REPLACEMENT void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
   weft::testing::heap::release(block);
 }
-[[gnu::weak]] void operator delete(void* block, std::size_t /*size*/,
-                                   std::align_val_t /*alignment*/) noexcept {
+WEFT_REPLACEMENT void operator delete(void* block, std::size_t /*size*/,
+                                      std::align_val_t /*alignment*/) noexcept {
   weft::testing::heap::release(block);
 }

@@ -130,7 +130,7 @@ void timed_jobs(job_tracker& jobs) {
   repeating.wait();
 }
 
-void handed_out_jobs(job_tracker& jobs) {
+void returned_jobs(job_tracker& jobs) {
   test_executor idle;
   for (int i = 0; i < 3; ++i) {
     jobs.expect_run_or_error([&](marker mark) { return idle.submit(std::move(mark)); });
@@ -179,7 +179,7 @@ constexpr std::array<workload, 10> task_workloads{{
     {"GrowingPool", &growing_pool},
     {"OwnThreadFactory", &own_thread_factory},
     {"TimedJobs", &timed_jobs},
-    {"HandedOutJobs", &handed_out_jobs},
+    {"ReturnedJobs", &returned_jobs},
     {"Forks", &forks},
     {"Waits", &waits},
     {"ExecutorSwitches", &executor_switches},

@@ -8,7 +8,7 @@
 #include "support/captured.hpp"
 #include "support/process.hpp"
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef WEFT_DETAIL_ADDRESS_SANITIZER
 /// UBSan, which comes with ASan here, probes memory through a pipe, and calls every object invalid
 /// when it cannot have one. So `pipe`, which weft does not use, may pass the descriptor limit.
 extern "C" int pipe(int ends[2]) noexcept {

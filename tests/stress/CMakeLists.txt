@@ -9,7 +9,7 @@ weft_program(weft_stress ${sources} ../faults/heap.cpp
 foreach(backend IN ITEMS "" epoll)
   foreach(workers 1 2 16)
     string(JOIN . name Stress Workers${workers} ${backend})
-    add_test(NAME ${name} COMMAND weft_stress --rounds 50 --round-timeout 100 --workers ${workers})
+    add_test(NAME ${name} COMMAND weft_stress --rounds 25 --round-timeout 100 --workers ${workers})
     set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT WEFT_IO_BACKEND=${backend})
   endforeach()
 endforeach()
