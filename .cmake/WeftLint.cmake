@@ -20,7 +20,12 @@ function(weft_lint_together name)
 endfunction()
 
 weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus)
-weft_lint_together(http_service http_service http_service_parts)
+weft_lint_together(examples echo_server file_copy http_service http_service_parts merge_sort pipeline
+                   scheduling tcp_proxy word_count)
+# Each main gets a name of its own, and may still leave out its return.
+set_target_properties(lint_examples PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
+target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)
+target_compile_options(lint_examples PRIVATE -Wno-return-type -Wno-deprecated-declarations)
 weft_lint_together(benchmarks weft_bench)
 # Two groups, since the fault tests and the I/O tests replace the same system functions.
 weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
