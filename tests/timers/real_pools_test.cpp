@@ -87,9 +87,13 @@ TEST_P(RealTimers, PeriodicRunsNeverOverlapAndEachSeesTheLast) {
 }
 
 TEST_P(RealTimers, ZeroDelayReArmingStarvesNothing) {
-  // Each run is one step. A thread_pool alternates between jobs and resumptions. A work-stealing
-  // worker serves the injection queue in one pick of eight, and the two loops may be ahead there.
-  constexpr int most_steps = (3 * 8) + 1;
+  // Each run of a loop is one step. Where another thread expires the timer before the sleep has
+  // suspended, the task goes straight on, so one turn can hold as many steps as its budget allows.
+  // A thread_pool's budget is 64 waits, and each loop has at most two turns before a job or a
+  // timer. A work-stealing worker serves the injection queue in one pick of eight, and the two
+  // loops may be ahead there.
+  const int most_steps =
+      GetParam() == "ThreadPool" ? 2 * ((64 + 1) + 1) : ((3 * 8) + 1) * steps_per_turn;
   turn_counter turns;
   std::function<void()> again;
   const auto pool = make_pool(1);
