@@ -66,6 +66,16 @@ double time_checked(const std::function<std::int64_t()>& work, std::int64_t expe
   return watch.milliseconds();
 }
 
+double run_peer(const std::string& program, const std::string& work, std::int64_t count) {
+  const std::string command = fmt::format("{} {} {}", program, work, count);
+  std::FILE* const output = ::popen(command.c_str(), "r");
+  if (output == nullptr) throw std::runtime_error("cannot run " + command);
+  std::string text(64, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), output));
+  if (::pclose(output) != 0) throw std::runtime_error(command + " failed");
+  return std::stod(text);
+}
+
 double percentile(std::vector<double> samples, double share) {
   std::ranges::sort(samples);
   return samples[static_cast<std::size_t>(

@@ -48,6 +48,9 @@ class stopwatch {
 /// The milliseconds that `work` takes to give `expected`.
 double time_checked(const std::function<std::int64_t()>& work, std::int64_t expected);
 
+/// Runs `program work count` as a child process, and gives the cost that it prints.
+double run_peer(const std::string& program, const std::string& work, std::int64_t count);
+
 /// `share` is from 0 to 1.
 double percentile(std::vector<double> samples, double share);
 

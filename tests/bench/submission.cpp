@@ -1,5 +1,3 @@
-#include <cstdio>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -45,15 +43,7 @@ double time_timers(std::int64_t count) {
   return time_checked(work, count);
 }
 
-double time_jdk(const std::string& work) {
-  const std::string command = JDK_PEER_COMMAND " " + work + " " + std::to_string(million);
-  std::FILE* const output = ::popen(command.c_str(), "r");
-  if (output == nullptr) throw std::runtime_error("cannot run " + command);
-  std::string text(64, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), output));
-  if (::pclose(output) != 0) throw std::runtime_error(command + " failed");
-  return std::stod(text);
-}
+double time_jdk(const std::string& work) { return run_peer(JDK_PEER_COMMAND, work, million); }
 
 }  // namespace
 
