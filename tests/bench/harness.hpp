@@ -60,6 +60,8 @@ double heap_bytes();
 void add_fork_join(suite& all);
 void add_loops(suite& all);
 void add_submission(suite& all);
+void add_messaging(suite& all);
+void add_races(suite& all);
 void add_io(suite& all);
 void add_latency(suite& all);
 void add_memory(suite& all);

@@ -93,51 +93,6 @@ double switch_cost(weft::executor&& there) {
          switches;
 }
 
-constexpr std::int64_t operations = 1'000'000;
-
-weft::task<> produce(weft::channel<std::int64_t>& numbers) {
-  for (std::int64_t i = 0; i < operations; ++i) co_await numbers.send(i);
-  numbers.close();
-}
-
-weft::task<> consume(weft::channel<std::int64_t>& numbers, std::int64_t& sum) {
-  for (;;) {
-    const std::optional<std::int64_t> number = co_await numbers.receive();
-    if (!number.has_value()) co_return;
-    sum += *number;
-  }
-}
-
-double channel_cost(int threads) {
-  weft::work_stealing_pool pool({.threads = threads});
-  weft::channel<std::int64_t> numbers(128);
-  std::int64_t sum = 0;
-  const auto work = [&] {
-    pool.spawn(weft::when_all(produce(numbers), consume(numbers, sum))).get();
-    return sum;
-  };
-  return time_checked(work, operations * (operations - 1) / 2) * 1e6 / operations;
-}
-
-weft::task<> add_under_lock(weft::mutex& lock, std::int64_t& count, std::int64_t times) {
-  for (std::int64_t i = 0; i < times; ++i) {
-    const weft::mutex::guard held = co_await lock.lock();
-    ++count;
-  }
-}
-
-double mutex_cost(int tasks) {
-  weft::work_stealing_pool pool({.threads = workers});
-  weft::mutex lock;
-  std::int64_t count = 0;
-  const auto work = [&] {
-    const auto body = [&](int) { return add_under_lock(lock, count, operations / tasks); };
-    pool.spawn(weft::parallel_for(0, tasks, body)).get();
-    return count;
-  };
-  return time_checked(work, operations) * 1e6 / operations;
-}
-
 weft::work_stealing_pool stealing(int threads = workers) {
   return weft::work_stealing_pool({.threads = threads});
 }
@@ -164,14 +119,6 @@ void add_latency(suite& all) {
                  "ns",
                  {{"weft", [] { return switch_cost(stealing(1)); }},
                   {"weft, thread_pool", [] { return switch_cost(fixed(1)); }}}});
-  all.push_back({"channel: one message, capacity 128",
-                 "ns",
-                 {{"weft", [] { return channel_cost(workers); }},
-                  {"weft, 1 worker", [] { return channel_cost(1); }}}});
-  all.push_back({"mutex: one lock and unlock",
-                 "ns",
-                 {{"weft, 1 task", [] { return mutex_cost(1); }},
-                  {"weft, 8 tasks", [] { return mutex_cost(8); }}}});
 }
 
 }  // namespace bench

@@ -1,0 +1,93 @@
+//! The same work as in races.cpp.
+
+use crate::sum_of;
+use std::future::Future;
+use std::time::Duration;
+use tokio::select;
+use tokio::sync::Notify;
+use tokio::task::{yield_now, JoinSet};
+use tokio::time::timeout;
+
+pub async fn give(number: i64) -> i64 {
+    number
+}
+
+pub async fn yield_once(number: i64) -> i64 {
+    yield_now().await;
+    number
+}
+
+async fn race_against<F: Future>(count: i64, loser: impl Fn() -> F) -> i64 {
+    let mut sum = 0;
+    for i in 0..count {
+        sum += select! {
+            _ = loser() => unreachable!(),
+            number = yield_once(i) => number,
+        };
+    }
+    sum
+}
+
+async fn wait_1(never: &Notify) {
+    never.notified().await
+}
+
+/// Each function awaits the one before it. Recursion would need a box for each frame.
+macro_rules! nest {
+    ($outermost:ident) => {};
+    ($inner:ident $outer:ident $($rest:ident)*) => {
+        async fn $outer(never: &Notify) {
+            $inner(never).await
+        }
+        nest!($outer $($rest)*);
+    };
+}
+nest!(wait_1 wait_2 wait_3 wait_4 wait_5 wait_6 wait_7 wait_8 wait_9);
+
+pub async fn against_an_event(count: i64) -> i64 {
+    let never = Notify::new();
+    race_against(count, || never.notified()).await
+}
+
+pub async fn against_a_task(count: i64) -> i64 {
+    let never = Notify::new();
+    race_against(count, || wait_1(&never)).await
+}
+
+pub async fn against_a_deep_task(count: i64) -> i64 {
+    let never = Notify::new();
+    race_against(count, || wait_9(&never)).await
+}
+
+const BROOD: i64 = 1000;
+
+pub async fn spawn_in_join_sets(count: i64) -> i64 {
+    let mut sum = 0;
+    for first in (0..count).step_by(BROOD as usize) {
+        let mut children = JoinSet::new();
+        for i in first..count.min(first + BROOD) {
+            children.spawn(give(i));
+        }
+        while let Some(number) = children.join_next().await {
+            sum += number.unwrap();
+        }
+    }
+    sum
+}
+
+pub async fn spawn_and_join(count: i64) -> i64 {
+    let mut sum = 0;
+    for first in (0..count).step_by(BROOD as usize) {
+        let numbers = first..count.min(first + BROOD);
+        sum += sum_of(numbers.map(|i| tokio::spawn(give(i))).collect()).await;
+    }
+    sum
+}
+
+pub async fn under_timeouts<F: Future<Output = i64>>(count: i64, work: impl Fn(i64) -> F) -> i64 {
+    let mut sum = 0;
+    for i in 0..count {
+        sum += timeout(Duration::from_secs(60), work(i)).await.unwrap();
+    }
+    sum
+}
