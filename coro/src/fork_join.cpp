@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <stdexcept>
 
 #include <weft/coro/detail/fork_join.hpp>
+#include <weft/coro/yield.hpp>
 
 namespace weft::detail {
 namespace {
@@ -78,7 +80,7 @@ template <bool SlowPath>
       return leave(children.size() - i);
     }
     if (++i == children.size()) return true;
-    if ((SlowPath && should_yield()) || !deque.forks.take_back()) [[unlikely]] {
+    if ((SlowPath && should_yield(1)) || !deque.forks.take_back()) [[unlikely]] {
       return leave(children.size() - i);
     }
   }
@@ -104,28 +106,37 @@ bool fork_join::fork(frame& first, frame& second) {
 
 bool fork_join::fork(std::span<frame* const> children) {
   local_deque* const deque = this_thread.deque;
-  if (children.size() > wide_fork || !can_take_fast_path(deque, std::ssize(children)))
+  // A wide fork pays for its first few children now, and for the others between them.
+  const auto charged = static_cast<std::int64_t>(std::min(children.size(), wide_fork));
+  if (!can_take_fast_path(deque, charged) || children.empty() || children.size() > wide_fork)
       [[unlikely]] {
     return fork_slow(children);
   }
   enter();
   if (children.size() > 1) return run_nested<false>(*deque, children);
-  if (children.empty()) return true;
   children.front()->handle().resume();
   return !this_thread.suspended || leave(1);
 }
 
 bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped) {
+  if (!even_if_stopped && stop_requested()) {  // A fork is a cancellation point.
+    destroy_unstarted(children);
+    enter();
+    fail(status::cancelled());
+    return true;
+  }
+  if (children.empty()) {
+    enter();
+    return !should_yield() || leave(0);
+  }
   bool nested = false;
   try {
-    if (!even_if_stopped) throw_if_stop_requested();  // A fork is a cancellation point.
     nested = may_nest(children.size());
   } catch (...) {
     destroy_unstarted(children);
     throw;
   }
   enter();
-  if (children.empty()) return true;
   local_deque* const deque = this_thread.deque;
   if (nested) return run_nested<true>(*deque, children);
   if (deque != nullptr) {
@@ -141,13 +152,18 @@ bool fork_join::fork_slow(std::span<frame* const> children, bool even_if_stopped
 
 bool fork_join::suspend_parent(frame& parent, std::source_location where) noexcept {
   this_thread.node = node_.parent();
-  return suspend(parent, unfinished_, where);
+  if (unfinished_ > 0) return suspend(parent, unfinished_, where);
+  yield_task(parent, where);  // It had no children, and its turn is over.
+  return true;
 }
 
-void fork_join::finish_linked() {
-  node_.detach();
-  if (failed_) rethrow();
+status fork_join::settle() noexcept {
+  this_thread.node = node_.parent();
+  if (node_.is_linked()) node_.detach();
+  return take_status();
 }
+
+void fork_join::finish_linked() { settle().throw_if_failed(); }
 
 void throw_awaited_twice() {
   throw std::logic_error("weft: this when_all was awaited before, or moved from. It runs once.");

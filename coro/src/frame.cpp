@@ -3,7 +3,7 @@
 
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/task_promise.hpp>
-#include <weft/coro/errors.hpp>
+#include <weft/coro/detail/try_await.hpp>
 #include <weft/coro/yield.hpp>
 
 namespace weft::detail {
@@ -22,6 +22,11 @@ void frame::post_home() noexcept {
   home->post(*this);
 }
 
+void frame::wake() noexcept {
+  run = &run_frame;
+  home->post_woken(*this);
+}
+
 void frame::requeue() noexcept {
   run = &run_frame;
   home->requeue(*this);
@@ -33,6 +38,7 @@ void drive(frame& task) noexcept {
     this_thread.enter(*next->node);
     this_thread.suspended = false;
     next->handle().resume();
+    this_thread.starting_arm = false;
     next = this_thread.suspended ? std::exchange(this_thread.deferred, nullptr)
                                  : parent->child_ended();
   }
@@ -49,14 +55,20 @@ void yield_task(frame& task, std::source_location where) noexcept {
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the language calls it.
-void promise_base::unhandled_exception() noexcept { parent->fail(std::current_exception()); }
+void promise_base::unhandled_exception() noexcept {
+  parent->fail(status(std::current_exception()));
+}
+
+void end_task(frame& task, status failure) noexcept {
+  join& parent = *task.parent;
+  task.handle().destroy();
+  parent.fail(std::move(failure));
+}
 
 void call_join::defer(frame& child) noexcept {
   child.node = this_thread.node;
   this_thread.deferred = &child;
 }
-
-void throw_cancelled() { throw cancelled_error(); }
 
 void throw_empty_task() {
   throw std::logic_error(

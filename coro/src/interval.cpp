@@ -1,7 +1,7 @@
 #include <stdexcept>
+#include <utility>
 
 #include <weft/coro/interval.hpp>
-#include <weft/coro/sleep.hpp>
 
 namespace weft {
 
@@ -28,12 +28,20 @@ interval::interval(any_duration period, missed_tick on_missed_tick)
       anchor_(now()),
       started_(detail::this_thread.home != nullptr) {}
 
-task<time_point> interval::tick() {
+detail::selectable_task<time_point, interval::ticking> interval::tick() {
+  return {detail::as_task(ticking(this)), ticking(this)};
+}
+
+time_point interval::next_due() noexcept {
   if (!std::exchange(started_, true)) anchor_ = now();
-  const time_point due = schedule_.next(anchor_, now());
-  co_await sleep_until(due);
-  anchor_ = schedule_.anchor(due, now());
-  co_return due;
+  if (!std::exchange(has_due_, true)) due_ = schedule_.next(anchor_, now());
+  return due_;
+}
+
+time_point interval::use_tick() noexcept {
+  has_due_ = false;
+  anchor_ = schedule_.anchor(due_, now());
+  return due_;
 }
 
 }  // namespace weft

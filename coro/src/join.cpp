@@ -2,33 +2,27 @@
 #include <utility>
 
 #include <weft/coro/detail/join.hpp>
-#include <weft/coro/errors.hpp>
+#include <weft/coro/detail/race.hpp>
 #include <weft/coro/scope.hpp>
 
 namespace weft::detail {
 
-bool is_cancellation(const std::exception_ptr& error) noexcept {
-  try {
-    std::rethrow_exception(error);
-  } catch (const cancelled_error&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
-
-void join::fail(std::exception_ptr error) noexcept {
+void join::fail(status failure) noexcept {
   switch (role_) {
     case role::call:
-      std::construct_at(&static_cast<task_join*>(this)->error_, std::move(error));
+      std::construct_at(&static_cast<task_join*>(this)->error_, failure.take_error());
       failed_ = true;
       return;
     case role::fork:
     case role::scope:
-      static_cast<group_join*>(this)->fail_group(std::move(error));
+      static_cast<group_join*>(this)->fail_group(std::move(failure));
+      return;
+    case role::arm:
+      failed_ = true;
+      static_cast<race_arm*>(this)->race_->fail_group(std::move(failure));
       return;
     case role::owner:
-      static_cast<task_owner*>(this)->task_failed(std::move(error));
+      static_cast<task_owner*>(this)->task_failed(std::move(failure));
       return;
   }
 }
@@ -37,6 +31,11 @@ frame* join::child_ended() noexcept {
   if (role_ == role::owner) {
     static_cast<task_owner*>(this)->task_ended();
     return nullptr;
+  }
+  if (role_ == role::arm) {
+    auto& arm = static_cast<race_arm&>(*this);
+    arm.race_->arm_ended(arm);
+    return arm.race_->child_ended();
   }
   if (!counter_.arrive()) return nullptr;
   frame* const awaiter = static_cast<task_join*>(this)->awaiter_;
@@ -50,6 +49,7 @@ frame* join::suspended_awaiter() noexcept {
     join* const original = static_cast<task_owner*>(this)->replaced_join();
     return original != nullptr ? original->suspended_awaiter() : nullptr;
   }
+  if (role_ == role::arm) return static_cast<race_arm*>(this)->race_->suspended_awaiter();
   // A scope counts up before its body suspends, so its counter does not tell.
   if (role_ == role::scope) return static_cast<scope_join*>(this)->suspended_body();
   return counter_.is_suspended() ? static_cast<task_join*>(this)->awaiter_ : nullptr;
@@ -69,24 +69,25 @@ bool task_join::suspend_saved(frame& awaiter, std::int32_t children) noexcept {
   return waits;
 }
 
-std::exception_ptr task_join::take_error() noexcept {
-  if (!std::exchange(failed_, false)) return nullptr;
-  std::exception_ptr error = std::move(error_);
+status task_join::take_failure() noexcept {
+  failed_ = false;
+  status failure(std::move(error_));
   std::destroy_at(&error_);
-  return error;
+  return failure;
 }
 
-void task_join::rethrow() { std::rethrow_exception(take_error()); }
+void task_join::rethrow() { take_failure().raise(); }
 
-void group_join::fail_group(std::exception_ptr error) noexcept {
-  const bool cancelled = is_cancellation(error);
+void group_join::fail_group(status failure) noexcept {
+  const bool cancelled = failure.is_cancelled();
+  std::exception_ptr error = failure.take_error();
   bool kept = true;
   node_.link();
   {
     const lock_guard lock(node_.lock());
     if (!std::exchange(failed_, true)) {
       std::construct_at(&error_, std::move(error));
-    } else if (!cancelled && is_cancellation(error_)) {
+    } else if (!cancelled && !holds_error()) {
       std::swap(error_, error);  // A real error says more than the cancellation before it.
     } else {
       kept = false;
@@ -95,6 +96,10 @@ void group_join::fail_group(std::exception_ptr error) noexcept {
   node_.request_stop();
   // NOLINTNEXTLINE(bugprone-use-after-move): it was moved only if it was kept.
   if (!kept && !cancelled) this_thread.home->report(std::move(error));
+}
+
+bool group_join::holds_error() const noexcept {
+  return failed_ && error_ && !is_cancellation(error_);
 }
 
 }  // namespace weft::detail

@@ -2,7 +2,8 @@
 
 namespace weft::detail {
 
-scope_join::scope_join() noexcept : group_join(this_thread.scope->job()), home_(*this_thread.home) {
+scope_join::scope_join() noexcept
+    : group_join(role::scope, this_thread.scope->job()), home_(*this_thread.home) {
   counter_.add();
   node_.attach(*this_thread.node);
   this_thread.enter(node_);
@@ -39,13 +40,12 @@ void scope_join::cancel() noexcept {
   node_.request_stop();
 }
 
-void scope_join::settle(bool has_result) {
-  const std::exception_ptr error = take_error();
-  if (!error) return;
+status scope_join::settle(bool has_result) noexcept {
+  status ended = take_status();
   // Relaxed: a task that ended because of cancel() has seen it, and we have joined that task.
-  const bool asked_for = cancelled_.load(std::memory_order_relaxed) && is_cancellation(error) &&
+  const bool asked_for = ended.is_cancelled() && cancelled_.load(std::memory_order_relaxed) &&
                          !node_.parent()->stop_requested();
-  if (!asked_for || !has_result) std::rethrow_exception(error);
+  return asked_for && has_result ? status() : std::move(ended);
 }
 
 }  // namespace weft::detail

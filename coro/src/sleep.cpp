@@ -8,10 +8,10 @@ detail::operation<detail::sleep_wait, time_point> sleep_until(any_time_point tim
 
 namespace detail {
 
-sleep_wait::sleep_wait(any_duration delay) noexcept
+delay_wait::delay_wait(any_duration delay) noexcept
     : sleep_wait(detail::after(now(), delay.get())) {}
 
-sleep_wait::sleep_wait(time_point until) noexcept { deadline = until; }
+bool sleep_wait::try_now() { return has_rivals() && deadline <= now(); }
 
 bool sleep_wait::start() {
   timers_ = &this_thread.home->timers();
@@ -23,7 +23,7 @@ void sleep_wait::abort(stop_batch& /*stops*/) noexcept {
   if (timers_->disarm(*this)) complete_cancelled();
 }
 
-void sleep_wait::expire(stop_batch& /*stops*/) noexcept { complete(); }
+void sleep_wait::expire(stop_batch& stops) noexcept { complete(stops); }
 
 timeout_scope::timeout_scope(any_duration limit) : timers_(this_thread.home->timers()) {
   deadline = detail::after(now(), limit.get());
@@ -34,10 +34,11 @@ timeout_scope::~timeout_scope() { timers_.disarm(*this); }
 
 void timeout_scope::expire(stop_batch& stops) noexcept { request_stop(stops); }
 
-void timeout_scope::throw_if_timed_out(const cancelled_error& cancelled) {
-  if (stop_requested() && !parent()->stop_requested()) {
-    throw timeout_error(cancelled.bytes_transferred());
-  }
+status timeout_scope::explain(status failure) const noexcept {
+  if (!failure.is_cancelled() || !stop_requested() || parent()->stop_requested()) return failure;
+  const auto* const cancelled = exception_cast<cancelled_error>(failure.error());
+  const std::size_t progress = cancelled != nullptr ? cancelled->bytes_transferred() : 0;
+  return status::of([progress] { return timeout_error(progress); });
 }
 
 }  // namespace detail

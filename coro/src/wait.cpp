@@ -1,42 +1,67 @@
+#include <weft/coro/detail/select_wait.hpp>
 #include <weft/coro/detail/wait.hpp>
+#include <weft/coro/yield.hpp>
 
 namespace weft::detail {
 
 bool wait::suspend(frame& task, std::source_location where) {
+  cancelled_ = policy_ == if_stopped::fail_at_once && stop_requested();
+  if (!cancelled_ && !try_now() && register_and_start(task, where)) {
+    this_thread.suspended = true;
+    return true;
+  }
+  if (!should_yield()) return false;
+  if (since_ != unregistered) unregister();
+  yield_task(task, where);
+  return true;
+}
+
+/// False if the wait is over, and the task may go on here.
+bool wait::register_and_start(frame& task, std::source_location where) {
   scheduler& home = *this_thread.home;
   task.save(where);
   task_ = &task;
   since_ = home.coarse_now();
   if (source_ != wait_source::inside) home.count_wait(source_, 1);
 
-  bool over = false;
+  if (!task.node->add(*this)) {
+    cancelled_ = policy_ == if_stopped::fail_at_once;
+    if (cancelled_) return false;
+    static_cast<void>(state_.request_stop());  // We hold it, so release() aborts.
+  }
   try {
-    if (!task.node->add(*this)) {
-      if (policy_ == if_stopped::throw_at_once) throw_cancelled();
-      static_cast<void>(state_.request_stop());  // We hold it, so release() aborts.
-    }
-    over = !start();
+    if (!start()) return false;
   } catch (...) {
     unregister();
     throw;
   }
 
   stop_batch stops;
-  if (over || state_.release([&] { abort(stops); })) {
-    if (task.home != &home) {
-      task.post_home();  // It waited in order to move.
-    } else if (should_yield()) {
-      task.requeue();
-    } else {
-      return false;
-    }
-  }
-  this_thread.suspended = true;
+  if (!state_.release([&] { abort(stops); })) return true;
+  if (task.home == &home) return false;
+  task.post_home();  // It waited in order to move.
   return true;
 }
 
+bool wait::try_claim_arm() noexcept {
+  return select_->choose_if(*this, [this] { return state_.try_claim(); });
+}
+
+void wait::resume(stop_batch& stops) noexcept {
+  if (is_arm_) {
+    select_->arm_ended(*this, stops);
+  } else {
+    task_->wake();
+  }
+}
+
+void wait::complete(stop_batch& stops) noexcept {
+  if (state_.complete()) resume(stops);
+}
+
 void wait::complete() noexcept {
-  if (state_.complete()) task_->post_home();
+  stop_batch stops;
+  complete(stops);
 }
 
 void wait::complete_cancelled() noexcept {
@@ -49,19 +74,13 @@ void wait::complete_and_run() noexcept {
 }
 
 void wait::deliver_stop(stop_batch& batch) noexcept {
-  if (state_.release([&] { abort(batch); })) task_->post_home();
+  if (state_.release([&] { abort(batch); })) resume(batch);
 }
 
 void wait::unregister() noexcept {
-  if (since_ == unregistered) return;
   task_->node->remove(*this);
   since_ = unregistered;
   if (source_ != wait_source::inside) task_->home->count_wait(source_, -1);
-}
-
-void wait::finish() {
-  unregister();
-  if (cancelled_) throw_cancelled();
 }
 
 }  // namespace weft::detail

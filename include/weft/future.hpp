@@ -29,7 +29,11 @@ class future : public detail::already_started {
   class awaiter final : public detail::future_wait {
    public:
     explicit awaiter(detail::future_state& state) noexcept : future_wait(state) {}
-    T await_resume() { return value_in(take()); }
+    T await_resume() {
+      settle().throw_if_failed();
+      return take();
+    }
+    T take() { return value_in(state_.result()); }
   };
 
  public:
@@ -84,6 +88,15 @@ class future : public detail::already_started {
   /// or the thread that completed the future.
   /// Cancellation: cancels the job, waits for it, and returns its real outcome.
   awaiter operator co_await() { return awaiter(state()); }
+
+  /// Like `wait`, without holding a thread. It is also an arm for `select`. One task at a time may
+  /// wait for a future.
+  ///
+  /// Resumes on: the caller's executor.
+  /// Cancellation: throws `cancelled_error` at once, and the job runs on.
+  detail::operation<detail::ready_wait, detail::future_state*> ready() const {
+    return detail::operation<detail::ready_wait, detail::future_state*>(&state());
+  }
 
  private:
   friend detail::future_access;

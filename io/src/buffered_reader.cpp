@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
+#include <weft/coro/yield.hpp>
 #include <weft/io/buffered_reader.hpp>
 #include <weft/io/errors.hpp>
 
@@ -47,68 +49,74 @@ std::span<std::byte> buffered_reader::make_room() {
   return std::as_writable_bytes(std::span(storage_)).subspan(end_);
 }
 
-void buffered_reader::require_within_limit(const detail::transfer& reading,
-                                           std::size_t length) const {
-  if (length <= max_line_length_) return;
-  reading.fail(errc::line_too_long, 0,
-               "(max_line_length is " + std::to_string(max_line_length_) + ")");
-}
-
-/// Consumes `size` bytes, and gives them without their line ending.
-std::string buffered_reader::take_line(const detail::transfer& reading, std::size_t size) {
-  std::string_view text = unread().substr(0, size);
-  if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
-  require_within_limit(reading, text.size());
-  std::string line(text);
-  begin_ += size;
-  return line;
+detail::status buffered_reader::check_length(const detail::transfer& reading,
+                                             std::size_t length) const {
+  if (length <= max_line_length_) return {};
+  return reading.failure(errc::line_too_long, 0,
+                         "(max_line_length is " + std::to_string(max_line_length_) + ")");
 }
 
 task<std::optional<std::string>> buffered_reader::read_line() {
-  detail::transfer reading(source_, "read_line", detail::sides::reading);
-  for (std::size_t searched = 0;;) {
-    const std::size_t newline = unread().find('\n', searched);
-    if (newline != std::string_view::npos) co_return take_line(reading, newline + 1);
-    searched = unread().size();
-    require_within_limit(reading, unread().ends_with('\r') ? searched - 1 : searched);
+  co_await detail::cancellation_point();
+  detail::transfer reading(source_.get(), "read_line", detail::sides::reading);
+  co_await detail::propagate(reading.begin());
+  std::size_t size = 0;  // Of what was searched, and in the end of the line with its ending.
+  for (;;) {
+    if (const std::size_t newline = unread().find('\n', size); newline != std::string_view::npos) {
+      size = newline + 1;
+      break;
+    }
+    size = unread().size();
+    co_await detail::propagate(check_length(reading, unread().ends_with('\r') ? size - 1 : size));
 
-    const int result = co_await reading.read(make_room());
-    const std::size_t count = reading.record(result, 0);
-    if (count == 0 && searched == 0) co_return std::nullopt;
-    if (count == 0) co_return take_line(reading, searched);
-    end_ += count;
+    const int result = co_await detail::io_call(reading.read(make_room()));
+    co_await detail::propagate(reading.check(result));
+    if (result == 0) break;
+    end_ += reading.record(result);
   }
+  if (size == 0) co_return std::nullopt;
+
+  std::string_view text = unread().substr(0, size);
+  if (text.ends_with('\n')) text.remove_suffix(text.ends_with("\r\n") ? 2 : 1);
+  co_await detail::propagate(check_length(reading, text.size()));
+  std::string line(text);
+  begin_ += size;
+  co_return line;
 }
 
-task<std::size_t> buffered_reader::read_step(detail::transfer& reading, std::span<std::byte> room,
-                                             std::size_t progress) {
-  if (unread().empty()) {
-    const bool is_direct = room.size() >= first_buffer_size;  // A copy would save no call.
-    const std::span<std::byte> target = is_direct ? room : make_room();
-    const int result = co_await reading.read(target);
-    const std::size_t count = reading.record(result, progress);
-    if (is_direct) co_return count;
-    end_ += count;
+template <class Result>
+task<Result> buffered_reader::read(std::span<std::byte> room) {
+  constexpr bool fills = std::is_void_v<Result>;
+  co_await detail::cancellation_point();
+  detail::transfer reading(source_.get(), "read", detail::sides::reading);
+  co_await detail::propagate(reading.begin());
+  std::size_t progress = 0;
+  while (progress < room.size() && (fills || progress == 0)) {
+    const std::span<std::byte> rest = room.subspan(progress);
+    if (!unread().empty()) {
+      const std::size_t count = unread().copy(reinterpret_cast<char*>(rest.data()), rest.size());
+      begin_ += count;
+      progress += count;
+      continue;
+    }
+    const bool is_direct = rest.size() >= first_buffer_size;  // A copy would save no call.
+    const std::span<std::byte> target = is_direct ? rest : make_room();
+    const int result = co_await detail::io_call(reading.read(target));
+    co_await detail::propagate(reading.check(result, progress));
+    if (result == 0) break;
+    (is_direct ? progress : end_) += reading.record(result);
   }
-  const std::size_t count = unread().copy(reinterpret_cast<char*>(room.data()), room.size());
-  begin_ += count;
-  co_return count;
+  if constexpr (!fills) {
+    co_return progress;
+  } else if (progress < room.size()) {
+    co_await detail::propagate(reading.failure(errc::end_of_stream, progress));
+  }
 }
 
 task<std::size_t> buffered_reader::read_some(mutable_buffer buffer) {
-  detail::transfer reading(source_, "read", detail::sides::reading);
-  if (buffer.bytes().empty()) co_return 0;
-  co_return co_await read_step(reading, buffer.bytes(), 0);
+  return read<std::size_t>(buffer.bytes());
 }
 
-task<> buffered_reader::read_exactly(mutable_buffer buffer) {
-  detail::transfer reading(source_, "read", detail::sides::reading);
-  const std::span<std::byte> room = buffer.bytes();
-  for (std::size_t progress = 0; progress < room.size();) {
-    const std::size_t count = co_await read_step(reading, room.subspan(progress), progress);
-    if (count == 0) reading.fail(errc::end_of_stream, progress);
-    progress += count;
-  }
-}
+task<> buffered_reader::read_exactly(mutable_buffer buffer) { return read<void>(buffer.bytes()); }
 
 }  // namespace weft::io

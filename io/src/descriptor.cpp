@@ -7,7 +7,7 @@
 
 #include <weft/io/descriptor.hpp>
 
-#include "descriptor_state.hpp"
+#include "single_step.hpp"
 
 namespace weft::detail {
 namespace {
@@ -17,11 +17,15 @@ io::descriptor make_descriptor(unique_fd fd, std::string name) {
       descriptor_state::share(std::move(fd), descriptor_kind::pipe, std::move(name)));
 }
 
-task<> await_readiness(shared_descriptor state, opcode code, const char* call) {
-  const descriptor_use use(state, call);
-  const int result = co_await io_call(use.request(code));
-  use.check(result);
-}
+template <opcode Code>
+class readiness_step : public descriptor_use {
+ public:
+  readiness_step(descriptor_state* state, std::span<std::byte> /*room*/) noexcept
+      : descriptor_use(state, Code == opcode::await_readable ? "wait_readable" : "wait_writable") {}
+
+  [[nodiscard]] io_request next() const noexcept { return request(Code); }
+  static void take(int /*result*/) noexcept {}
+};
 
 }  // namespace
 }  // namespace weft::detail
@@ -50,12 +54,12 @@ std::pair<descriptor, descriptor> descriptor::pipe() {
           detail::make_descriptor(std::move(writing), "a pipe")};
 }
 
-task<> descriptor::wait_readable() {
-  return detail::await_readiness(state(), detail::opcode::await_readable, "wait_readable");
+detail::io_task<void> descriptor::wait_readable() {
+  return detail::selectable_step<detail::readiness_step<detail::opcode::await_readable>>(state());
 }
 
-task<> descriptor::wait_writable() {
-  return detail::await_readiness(state(), detail::opcode::await_writable, "wait_writable");
+detail::io_task<void> descriptor::wait_writable() {
+  return detail::selectable_step<detail::readiness_step<detail::opcode::await_writable>>(state());
 }
 
 }  // namespace weft::io

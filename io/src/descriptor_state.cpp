@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <weft/coro/detail/cancel_scope.hpp>
+#include <weft/coro/yield.hpp>
 #include <weft/io/errors.hpp>
 
 namespace weft::detail {
@@ -69,8 +70,11 @@ void descriptor_state::release_with_reset() noexcept {
 }
 
 task<> descriptor_state::close(shared_descriptor state) {
-  if (state == nullptr || !state->begin_close()) co_return;
   const cancel_scope uncancellable(link_kind::shield);
+  if (state == nullptr || !state->begin_close()) {
+    co_await cancellation_point();  // Only to take turns.
+    co_return;
+  }
   event unused;
   state->unused_ = &unused;
   state->end_use(sides::none);
@@ -85,50 +89,56 @@ task<> descriptor_state::close(shared_descriptor state) {
     result = perform(request);
   }
   fd.release();
-  if (result < 0) check_result(result, "close", state->name());
+  if (result < 0) co_await propagate(status_of(result, "close", state->name()));
 }
 
-descriptor_use::descriptor_use(const shared_descriptor& state, const char* call, sides claimed,
-                               bool is_transfer)
-    : state_(state.get()), call_(call), claimed_(claimed), is_transfer_(is_transfer) {
-  if (state_ == nullptr) fail(code_of(-EBADF), 0, "on a handle that is empty or moved from");
-  const auto wanted = static_cast<std::uint32_t>(claimed);
+status descriptor_use::begin() noexcept {
+  if (state_ == nullptr)
+    return failure(code_of(-EBADF), 0, "on a handle that is empty or moved from");
+  const auto wanted = static_cast<std::uint32_t>(claimed_);
   std::uint32_t word = state_->word_.load(std::memory_order_relaxed);  // The exchange checks it.
   do {
-    if ((word & descriptor_state::closed) != 0) throw_closed(0);
-    if ((word & wanted) != 0) throw_taken(word & wanted);
+    if ((word & descriptor_state::closed) != 0) return closed_error(0);
+    if ((word & wanted) != 0) return taken_error(word & wanted);
     // Acquire pairs with end_use(): we see what the side's last holder wrote.
   } while (!state_->word_.compare_exchange_weak(word, word + descriptor_state::one_use + wanted,
                                                 std::memory_order_acquire,
                                                 std::memory_order_relaxed));
+  has_begun_ = true;
+  return {};
 }
 
-void descriptor_use::fail(std::error_code code, std::size_t progress,
-                          std::string_view remark) const {
-  std::string what = describe_call(call_, state_ != nullptr ? state_->name() : "");
-  if (!remark.empty()) what.append(" ").append(remark);
-  if (is_transfer_) throw io::transfer_error(code, what, progress);
-  throw std::system_error(code, what);
+status descriptor_use::failure(std::error_code code, std::size_t progress,
+                               std::string_view remark) const noexcept {
+  const auto what = [&] {
+    std::string text = describe_call(call_, state_ != nullptr ? state_->name() : "");
+    if (!remark.empty()) text.append(" ").append(remark);
+    return text;
+  };
+  if (is_transfer_) return status::of([&] { return io::transfer_error(code, what(), progress); });
+  return status::of([&] { return std::system_error(code, what()); });
 }
 
-void descriptor_use::throw_result(int result, std::size_t progress) const {
-  if (result != -ECANCELED) fail(code_of(result), progress);
-  if (state_->is_closed() && !stop_requested()) throw_closed(progress);
-  throw cancelled_error(progress);
+status descriptor_use::failure_of(int result, std::size_t progress) const noexcept {
+  if (result != -ECANCELED) return failure(code_of(result), progress);
+  if (state_->is_closed() && !stop_requested()) return closed_error(progress);
+  if (progress == 0) return status::cancelled();
+  return status::of([progress] { return cancelled_error(progress); });
 }
 
-void descriptor_use::throw_closed(std::size_t progress) const {
-  fail(code_of(-EBADF), progress, "(closed on this side)");
+status descriptor_use::closed_error(std::size_t progress) const noexcept {
+  return failure(code_of(-EBADF), progress, "(closed on this side)");
 }
 
-void descriptor_use::throw_taken(std::uint32_t taken) const {
+status descriptor_use::taken_error(std::uint32_t taken) const noexcept {
   const char* advice = "another task is writing to it. Let one task write, or share a weft::mutex.";
   if (state_->kind() == descriptor_kind::file) {
     advice = "another task is using its position. Read and write at an offset instead.";
   } else if (taken == static_cast<std::uint32_t>(sides::reading)) {
     advice = "another task is reading from it. Let one task read, or share a weft::mutex.";
   }
-  throw std::logic_error(describe_call(call_, state_->name()) + ": " + advice);
+  return status::of(
+      [&] { return std::logic_error(describe_call(call_, state_->name()) + ": " + advice); });
 }
 
 }  // namespace weft::detail

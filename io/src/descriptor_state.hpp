@@ -9,6 +9,7 @@
 //   H3. A use may also claim the reading or the writing side, which one use has at a time.
 
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -93,12 +94,18 @@ class descriptor_state {
 /// One use (H1), for the length of one public call, and the errors of that call.
 class descriptor_use {
  public:
-  /// Throws if the handle is not open, or a side is taken.
-  descriptor_use(const shared_descriptor& state, const char* call, sides claimed = sides::none,
-                 bool is_transfer = false);
+  /// `state` may be null.
+  descriptor_use(descriptor_state* state, const char* call, sides claimed = sides::none,
+                 bool is_transfer = false) noexcept
+      : state_(state), call_(call), claimed_(claimed), is_transfer_(is_transfer) {}
   descriptor_use(const descriptor_use&) = delete;
   descriptor_use& operator=(const descriptor_use&) = delete;
-  ~descriptor_use() { state_->end_use(claimed_); }
+  ~descriptor_use() {
+    if (has_begun_) state_->end_use(claimed_);
+  }
+
+  /// Fails if the handle is not open, or a side is taken. The rest needs it to have succeeded.
+  status begin() noexcept;
 
   [[nodiscard]] descriptor_state& state() const noexcept { return *state_; }
   [[nodiscard]] int fd() const noexcept { return state_->fd(); }
@@ -107,24 +114,32 @@ class descriptor_use {
     return {.code = code, .fd = fd(), .name = call_, .descriptor = state_, .data = data};
   }
 
-  /// Gives an operation's `result` back unless it is negative; then throws what that stands for.
-  std::size_t check(int result, std::size_t progress = 0) const {
-    if (result < 0) throw_result(result, progress);
-    return static_cast<std::size_t>(result);
+  /// The failure that an operation's `result` stands for, if it is negative.
+  status check(int result, std::size_t progress = 0) const noexcept {
+    return result < 0 ? failure_of(result, progress) : status();
   }
 
-  [[noreturn]] void fail(std::error_code code, std::size_t progress = 0,
-                         std::string_view remark = {}) const;
+  status failure(std::error_code code, std::size_t progress = 0,
+                 std::string_view remark = {}) const noexcept;
 
  private:
-  [[noreturn]] void throw_result(int result, std::size_t progress) const;
-  [[noreturn]] void throw_closed(std::size_t progress) const;
-  [[noreturn]] void throw_taken(std::uint32_t taken) const;
+  status failure_of(int result, std::size_t progress) const noexcept;
+  status closed_error(std::size_t progress) const noexcept;
+  status taken_error(std::uint32_t taken) const noexcept;
 
   descriptor_state* state_;
   const char* call_;
   sides claimed_;
   bool is_transfer_;
+  bool has_begun_ = false;
 };
+
+/// For a call that does not wait: `system_call(fd)` during a use. Throws if either fails.
+template <std::invocable<int> SystemCall>
+void call_on(const shared_descriptor& state, const char* call, SystemCall system_call) {
+  descriptor_use use(state.get(), call);
+  use.begin().throw_if_failed();
+  use.check(result_of(system_call(use.fd()))).throw_if_failed();
+}
 
 }  // namespace weft::detail

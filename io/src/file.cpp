@@ -9,6 +9,7 @@
 #include <weft/coro/detail/checks.hpp>
 #include <weft/io/file.hpp>
 
+#include "single_step.hpp"
 #include "transfer.hpp"
 
 namespace weft::detail {
@@ -50,26 +51,37 @@ task<io::file> open_file(std::string path, int flags, std::uint32_t permissions)
                            .size = permissions,
                            .flags = flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK};
   const int result = co_await io_call(request);
-  if (result == -ECANCELED) throw_cancelled();
-  unique_fd fd(check_result(result, "open", path));
+  co_await propagate(status_of(result, "open", path));
+  unique_fd fd(result);
   io::file opened = make_file(fd.get(), std::move(path));
   fd.release();
   co_return opened;
 }
 
-task<> sync_file(shared_descriptor state, opcode code) {
-  const descriptor_use use(state, "sync");
-  const int result = co_await io_call(use.request(code));
-  use.check(result);
-}
+class sync_step : public descriptor_use {
+ public:
+  sync_step(descriptor_state* state, opcode code) noexcept
+      : descriptor_use(state, "sync"), code_(code) {}
 
-task<std::int64_t> size_of_file(shared_descriptor state) {
-  const descriptor_use use(state, "size");
-  struct statx status{};
-  const int result = co_await io_call(use.request(opcode::stat, &status));
-  use.check(result);
-  co_return static_cast<std::int64_t>(status.stx_size);
-}
+  [[nodiscard]] io_request next() const noexcept { return request(code_); }
+  static void take(int /*result*/) noexcept {}
+
+ private:
+  opcode code_;
+};
+
+class size_step : public descriptor_use {
+ public:
+  explicit size_step(descriptor_state* state) noexcept : descriptor_use(state, "size") {}
+
+  io_request next() noexcept { return request(opcode::stat, &found_); }
+  [[nodiscard]] std::int64_t take(int /*result*/) const noexcept {
+    return static_cast<std::int64_t>(found_.stx_size);
+  }
+
+ private:
+  struct statx found_{};
+};
 
 std::int64_t valid_offset(std::int64_t offset) { return not_negative(offset, "a file offset"); }
 
@@ -88,7 +100,7 @@ task<file> file::open(const std::filesystem::path& path, file_mode mode,
 file file::adopt(int fd) { return detail::make_file(fd, detail::descriptor_name(fd)); }
 
 task<std::size_t> file::read_some_at(std::int64_t offset, mutable_buffer buffer) {
-  return detail::read_some(state(), buffer.bytes(), detail::valid_offset(offset));
+  return detail::run_step<detail::read_step>(state(), buffer.bytes(), detail::valid_offset(offset));
 }
 
 task<> file::read_exactly_at(std::int64_t offset, mutable_buffer buffer) {
@@ -99,10 +111,12 @@ task<> file::write_all_at(std::int64_t offset, const_buffer buffer) {
   return detail::write_all(state(), detail::piece_of(buffer.bytes()), detail::valid_offset(offset));
 }
 
-task<> file::sync() { return detail::sync_file(state(), detail::opcode::sync); }
+task<> file::sync() { return detail::run_step<detail::sync_step>(state(), detail::opcode::sync); }
 
-task<> file::sync_data() { return detail::sync_file(state(), detail::opcode::sync_data); }
+task<> file::sync_data() {
+  return detail::run_step<detail::sync_step>(state(), detail::opcode::sync_data);
+}
 
-task<std::int64_t> file::size() { return detail::size_of_file(state()); }
+task<std::int64_t> file::size() { return detail::run_step<detail::size_step>(state()); }
 
 }  // namespace weft::io

@@ -22,6 +22,9 @@ namespace {
 
 constexpr std::chrono::milliseconds first_back_off{10};
 constexpr std::chrono::milliseconds longest_back_off{500};
+/// Connections that are accepted in one go. One for each turn would let a backlog build up beside
+/// many busy tasks.
+constexpr int accepted_per_turn = 64;
 /// More than a default backlog holds. Without a bound, a flood could keep a drain from going on.
 constexpr int most_accepted_in_drain = 8192;
 
@@ -55,12 +58,14 @@ class server {
 
   task<> run_connections() {
     const auto body = [this](scope& handlers) { return accept_and_drain(handlers); };
-    co_await with_scope(body);
+    status ended = co_await try_await(with_scope(body));
+    co_await propagate(ended);
   }
 
   task<> outlast_grace_period() {
-    co_await drain_begun_.wait();
-    co_await sleep_for(grace_period_);
+    status ended = co_await try_await(drain_begun_.wait());
+    if (ended.ok()) ended = co_await try_await(sleep_for(grace_period_));
+    co_await propagate(ended);
   }
 
   void log_cut_connections() const {
@@ -71,12 +76,10 @@ class server {
 
  private:
   task<> accept_and_drain(scope& handlers) {
-    try {
-      task<> accepting = with_stop_token(accept_for_ever(handlers), drain_);
-      co_await accepting;
-    } catch (const cancelled_error&) {
-      throw_if_stop_requested();
-    }
+    task<> accepting = with_stop_token(accept_for_ever(handlers), drain_);
+    status ended = co_await try_await(accepting);
+    if (ended.is_cancelled()) ended = stop_status();  // Unless it is ours, it is the drain.
+    co_await propagate(ended);
     accept_backlog(handlers);
     co_await descriptor_state::close(listener_);
     draining_.request_stop();
@@ -85,18 +88,32 @@ class server {
 
   task<> accept_for_ever(scope& handlers) {
     for (std::chrono::milliseconds pause = first_back_off;;) {
-      semaphore::guard slot = co_await slots_.acquire();
+      status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
+      semaphore::guard slot = co_await propagate(acquired);
       try {
-        shared_descriptor accepted = co_await accept_connection(listener_);
-        handlers.spawn(run_connection(std::move(accepted), std::move(slot)));
+        auto accepted = co_await try_await(run_step<accept_step>(listener_));
+        if (accepted.is_cancelled()) co_await propagate(status::cancelled());
+        accepted.throw_if_failed();
+        handlers.spawn(run_connection(accepted.take(), std::move(slot)));
         pause = first_back_off;
+        accept_more(handlers);
         continue;
       } catch (const std::system_error& error) {
         if (!note_shortage(error)) throw;
       }
       // The connection stays queued, so another try at once would only spin.
-      co_await sleep_for(pause);
+      status slept = co_await try_await(sleep_for(pause));
+      co_await propagate(slept);
       pause = std::min(2 * pause, longest_back_off);
+    }
+  }
+
+  void accept_more(scope& handlers) {
+    for (int i = 1; i < accepted_per_turn; ++i) {
+      semaphore::guard slot = slots_.try_acquire();
+      shared_descriptor accepted = slot ? accept_queued(listener_) : nullptr;
+      if (accepted == nullptr) return;
+      handlers.spawn(run_connection(std::move(accepted), std::move(slot)));
     }
   }
 
@@ -114,18 +131,24 @@ class server {
   }
 
   task<> run_connection(shared_descriptor accepted, semaphore::guard slot) {
+    status ended;
+    if (!slot) {
+      status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
+      if (acquired.ok()) slot = acquired.take();
+      ended = std::move(acquired);
+    }
     try {
-      if (!slot) slot = co_await slots_.acquire();
-      task<> handling = handler_(std::move(accepted), draining_.get_token());
-      co_await handling;
-    } catch (const cancelled_error&) {
-      if (stop_requested()) {
-        cut_connections_.fetch_add(1, std::memory_order_relaxed);
-      } else {
-        this_thread.home->report(std::current_exception());
+      if (ended.ok()) {
+        task<> handling = handler_(std::move(accepted), draining_.get_token());
+        ended = co_await try_await(handling);
       }
     } catch (...) {
-      this_thread.home->report(std::current_exception());
+      ended = status(std::current_exception());
+    }
+    if (ended.is_cancelled() && stop_requested()) {
+      cut_connections_.fetch_add(1, std::memory_order_relaxed);
+    } else if (!ended.ok()) {
+      this_thread.home->report(ended.take_exception());
     }
   }
 
@@ -143,8 +166,9 @@ task<> serve_connections(shared_descriptor listener, erased_handler handler,
                          io::serve_options options, std::stop_token drain) {
   server running(std::move(listener), std::move(handler), options, std::move(drain));
   auto race = when_any(running.run_connections(), running.outlast_grace_period());
-  co_await race;
-  throw_if_stop_requested();  // Handlers that were cancelled during a drain end quietly.
+  status ended = co_await try_await(race);
+  co_await propagate(ended);
+  co_await propagate(stop_status());  // Handlers that were cancelled during a drain end quietly.
   running.log_cut_connections();
 }
 

@@ -16,6 +16,7 @@
 #include <weft/io/descriptor.hpp>
 #include <weft/io/signal_set.hpp>
 
+#include "single_step.hpp"
 #include "transfer.hpp"
 
 namespace weft::detail {
@@ -74,14 +75,19 @@ bool can_wait_for(int number) noexcept {
   return sigaddset(&probe, number) == 0;  // It knows the range, and what the C library keeps.
 }
 
-task<int> next_signal(shared_descriptor queue) {
-  transfer reading(queue, "signal_set::wait", sides::reading);
-  std::byte number{};
-  const int result = co_await reading.read(std::span(&number, 1));
-  // The end of the pipe is the end of the set.
-  if (reading.record(result, 0) == 0) reading.fail(code_of(-EBADF));
-  co_return std::to_integer<int>(number);
-}
+class signal_step : public transfer {
+ public:
+  signal_step(descriptor_state* queue, std::span<std::byte> /*room*/) noexcept
+      : transfer(queue, "signal_set::wait", sides::reading) {}
+
+  io_request next() noexcept { return read(std::span(&number_, 1)); }
+  /// The end of the pipe is the end of the set.
+  status check(int result) const noexcept { return transfer::check(result == 0 ? -EBADF : result); }
+  [[nodiscard]] int take(int /*result*/) const noexcept { return std::to_integer<int>(number_); }
+
+ private:
+  std::byte number_{};
+};
 
 }  // namespace
 
@@ -144,8 +150,9 @@ signal_set::signal_set(signal_set&& other) noexcept = default;
 signal_set& signal_set::operator=(signal_set&& other) noexcept = default;
 signal_set::~signal_set() = default;
 
-task<int> signal_set::wait() {
-  return detail::next_signal(subscription_ != nullptr ? subscription_->queue() : nullptr);
+detail::io_task<int> signal_set::wait() {
+  return detail::selectable_step<detail::signal_step>(
+      subscription_ != nullptr ? subscription_->queue() : nullptr);
 }
 
 }  // namespace weft::io

@@ -4,13 +4,14 @@
 #include <weft/coro/detail/checks.hpp>
 #include <weft/io/stream.hpp>
 
+#include "single_step.hpp"
 #include "sockets/socket.hpp"
 #include "transfer.hpp"
 
 namespace weft::io {
 
-task<std::size_t> stream::read_some(mutable_buffer buffer) {
-  return detail::read_some(state(), buffer.bytes(), std::nullopt);
+detail::io_task<std::size_t> stream::read_some(mutable_buffer buffer) {
+  return detail::selectable_step<detail::read_step>(state(), buffer.bytes());
 }
 
 task<> stream::read_exactly(mutable_buffer buffer) {
@@ -35,8 +36,7 @@ task<> stream::write_all(std::span<const const_buffer> buffers) {
 }
 
 void socket_stream::shutdown_write() {
-  const detail::descriptor_use use(state(), "shutdown_write");
-  use.check(detail::result_of(::shutdown(use.fd(), SHUT_WR)));
+  detail::call_on(state(), "shutdown_write", [](int fd) { return ::shutdown(fd, SHUT_WR); });
 }
 
 void socket_stream::abort() noexcept {

@@ -13,8 +13,15 @@ std::string describe_call(std::string_view call, std::string_view subject) {
   return text;
 }
 
+status status_of(int result, std::string_view call, std::string_view subject) noexcept {
+  if (result >= 0) return {};
+  if (result == -ECANCELED) return status::cancelled();
+  return status::of(
+      [&] { return std::system_error(code_of(result), describe_call(call, subject)); });
+}
+
 int check_result(int result, std::string_view call, std::string_view subject) {
-  if (result < 0) throw std::system_error(code_of(result), describe_call(call, subject));
+  status_of(result, call, subject).throw_if_failed();
   return result;
 }
 

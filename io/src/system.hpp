@@ -10,6 +10,8 @@
 #include <system_error>
 #include <utility>
 
+#include <weft/coro/detail/status.hpp>
+
 namespace weft::detail {
 
 class unique_fd {
@@ -37,6 +39,9 @@ inline std::error_code code_of(int result) noexcept { return {-result, std::syst
 
 /// "weft: open /etc/shadow".
 std::string describe_call(std::string_view call, std::string_view subject);
+
+/// A `std::system_error` if `result` is negative, or a cancellation if it is -ECANCELED.
+status status_of(int result, std::string_view call, std::string_view subject = {}) noexcept;
 
 /// Gives `result` back unless it is negative; then throws `std::system_error`.
 int check_result(int result, std::string_view call, std::string_view subject = {});

@@ -1,9 +1,13 @@
 #include "transfer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 
+#include <weft/coro/yield.hpp>
 #include <weft/io/errors.hpp>
+
+#include "single_step.hpp"
 
 namespace weft::detail {
 namespace {
@@ -13,52 +17,71 @@ std::uint32_t step_size(std::size_t wanted) noexcept {
   return static_cast<std::uint32_t>(std::min(wanted, std::size_t{1} << 30U));
 }
 
-sides sides_for(const shared_descriptor& state, sides direction, file_offset offset) noexcept {
+sides sides_for(const descriptor_state* state, sides direction, file_offset offset) noexcept {
   if (offset.has_value()) return sides::none;
   return state != nullptr && state->kind() == descriptor_kind::file ? sides::both : direction;
 }
 
-}  // namespace
-
-/// The writing of a list of pieces, which it uses up.
-class gathered_write : public transfer {
+/// `write_some`, as a `single_step`.
+class write_step : public transfer {
  public:
-  gathered_write(const shared_descriptor& state, std::span<iovec> pieces, file_offset offset)
-      : transfer(state, "write", sides::writing, offset), rest_(pieces) {}
+  write_step(descriptor_state* state, iovec piece) noexcept
+      : transfer(state, "write", sides::writing), piece_(piece) {}
 
-  [[nodiscard]] bool is_done() const noexcept {
-    return rest_.empty() || rest_.front().iov_len == 0;
+  io_request next() noexcept {
+    return piece_.iov_len == 0 ? request(opcode::nothing) : write(std::span(&piece_, 1));
   }
-
-  io_call next() noexcept { return write(rest_); }
-
-  void advance(int result) {
-    std::size_t count = record(result, progress_);
-    if (count == 0) fail(code_of(-EIO), progress_, "(it takes no more)");
-    progress_ += count;
-    while (!rest_.empty() && count >= rest_.front().iov_len) {
-      count -= rest_.front().iov_len;
-      rest_ = rest_.subspan(1);
-    }
-    if (count == 0) return;
-    rest_.front().iov_base = static_cast<std::byte*>(rest_.front().iov_base) + count;
-    rest_.front().iov_len -= count;
-  }
+  std::size_t take(int result) noexcept { return record(result); }
 
  private:
-  std::span<iovec> rest_;
-  std::size_t progress_ = 0;
+  iovec piece_;
 };
 
-transfer::transfer(const shared_descriptor& state, const char* call, sides direction,
-                   file_offset offset)
-    : descriptor_use(state, call, sides_for(state, direction, offset), true), offset_(offset) {
-  if (state->kind() != descriptor_kind::pipe) return;
-  if (offset.has_value()) fail(code_of(-ESPIPE));
-  if (!state->is_non_blocking.load(std::memory_order_relaxed)) {
-    check(make_non_blocking(fd()));
-    state->is_non_blocking.store(true, std::memory_order_relaxed);
+/// Drops the first `count` bytes of `pieces`.
+std::span<iovec> skip_bytes(std::span<iovec> pieces, std::size_t count) noexcept {
+  while (!pieces.empty() && count >= pieces.front().iov_len) {
+    count -= pieces.front().iov_len;
+    pieces = pieces.subspan(1);
   }
+  if (count > 0) {
+    pieces.front().iov_base = static_cast<std::byte*>(pieces.front().iov_base) + count;
+    pieces.front().iov_len -= count;
+  }
+  return pieces;
+}
+
+/// `Pieces` is an array or a vector of `iovec`.
+template <class Pieces>
+task<> write_pieces(shared_descriptor state, Pieces pieces, file_offset offset) {
+  co_await cancellation_point();
+  transfer writing(state.get(), "write", sides::writing, offset);
+  co_await propagate(writing.begin());
+  std::size_t progress = 0;
+  for (std::span<iovec> rest = skip_bytes(pieces, 0); !rest.empty();) {
+    const int result = co_await io_call(writing.write(rest));
+    co_await propagate(writing.check(result, progress));
+    if (result == 0)
+      co_await propagate(writing.failure(code_of(-EIO), progress, "(it takes no more)"));
+    const std::size_t count = writing.record(result);
+    progress += count;
+    rest = skip_bytes(rest, count);
+  }
+}
+
+}  // namespace
+
+transfer::transfer(descriptor_state* state, const char* call, sides direction,
+                   file_offset offset) noexcept
+    : descriptor_use(state, call, sides_for(state, direction, offset), true), offset_(offset) {}
+
+status transfer::begin() noexcept {
+  status begun = descriptor_use::begin();
+  if (!begun.ok() || state().kind() != descriptor_kind::pipe) return begun;
+  if (offset_.has_value()) return failure(code_of(-ESPIPE));
+  if (state().is_non_blocking.load(std::memory_order_relaxed)) return begun;
+  const int result = make_non_blocking(fd());
+  state().is_non_blocking.store(result >= 0, std::memory_order_relaxed);
+  return check(result);
 }
 
 io_request transfer::at_offset(io_request request) const noexcept {
@@ -66,7 +89,7 @@ io_request transfer::at_offset(io_request request) const noexcept {
   return request;
 }
 
-io_call transfer::read(std::span<std::byte> room) noexcept {
+io_request transfer::read(std::span<std::byte> room) noexcept {
   io_request step = request(opcode::receive, room.data());
   step.size = step_size(room.size());
   switch (state().kind()) {
@@ -82,10 +105,10 @@ io_call transfer::read(std::span<std::byte> room) noexcept {
       step = at_offset(step);
       break;
   }
-  return io_call(step);
+  return step;
 }
 
-io_call transfer::write(std::span<iovec> pieces) noexcept {
+io_request transfer::write(std::span<iovec> pieces) noexcept {
   io_request step = request(opcode::write_pipe, pieces.data());
   step.size = static_cast<std::uint32_t>(std::min<std::size_t>(pieces.size(), IOV_MAX));
   if (state().kind() == descriptor_kind::file) {
@@ -100,11 +123,11 @@ io_call transfer::write(std::span<iovec> pieces) noexcept {
     message_.msg_iovlen = step.size;
     step = request(opcode::send_message, &message_);
   }
-  return io_call(step);
+  return step;
 }
 
-std::size_t transfer::record(int result, std::size_t progress) {
-  const std::size_t count = check(result, progress);
+std::size_t transfer::record(int result) noexcept {
+  const auto count = static_cast<std::size_t>(result);
   if (room_ != 0) {
     state().was_emptied = count < room_;
   } else if (offset_.has_value()) {
@@ -120,43 +143,28 @@ iovec piece_of(std::span<const std::byte> bytes) noexcept {
   return {.iov_base = const_cast<std::byte*>(bytes.data()), .iov_len = bytes.size()};
 }
 
-task<std::size_t> read_some(shared_descriptor state, std::span<std::byte> room,
-                            file_offset offset) {
-  transfer reading(state, "read", sides::reading, offset);
-  if (room.empty()) co_return 0;
-  const int result = co_await reading.read(room);
-  co_return reading.record(result, 0);
-}
-
 task<> read_exactly(shared_descriptor state, std::span<std::byte> room, file_offset offset) {
-  transfer reading(state, "read", sides::reading, offset);
+  co_await cancellation_point();
+  transfer reading(state.get(), "read", sides::reading, offset);
+  co_await propagate(reading.begin());
   for (std::size_t progress = 0; progress < room.size();) {
-    const int result = co_await reading.read(room.subspan(progress));
-    const std::size_t count = reading.record(result, progress);
-    if (count == 0) reading.fail(io::errc::end_of_stream, progress);
-    progress += count;
+    const int result = co_await io_call(reading.read(room.subspan(progress)));
+    co_await propagate(reading.check(result, progress));
+    if (result == 0) co_await propagate(reading.failure(io::errc::end_of_stream, progress));
+    progress += reading.record(result);
   }
 }
 
 task<std::size_t> write_some(shared_descriptor state, iovec piece) {
-  transfer writing(state, "write", sides::writing);
-  if (piece.iov_len == 0) co_return 0;
-  const int result = co_await writing.write(std::span(&piece, 1));
-  co_return writing.record(result, 0);
+  return run_step<write_step>(std::move(state), piece);
 }
 
 task<> write_all(shared_descriptor state, iovec piece, file_offset offset) {
-  for (gathered_write writing(state, std::span(&piece, 1), offset); !writing.is_done();) {
-    const int result = co_await writing.next();
-    writing.advance(result);
-  }
+  return write_pieces(std::move(state), std::array{piece}, offset);
 }
 
 task<> write_all(shared_descriptor state, std::vector<iovec> pieces) {
-  for (gathered_write writing(state, pieces, std::nullopt); !writing.is_done();) {
-    const int result = co_await writing.next();
-    writing.advance(result);
-  }
+  return write_pieces(std::move(state), std::move(pieces), std::nullopt);
 }
 
 }  // namespace weft::detail

@@ -20,18 +20,20 @@ namespace weft::detail {
 /// Where in a file; nothing means "in sequence".
 using file_offset = std::optional<std::int64_t>;
 
-/// The steps of one public read or write. Each is awaited, and its result given to `record`.
+/// The steps of one public read or write. Each is awaited, and its result goes to `check` and then
+/// to `record`.
 class transfer : public descriptor_use {
  public:
-  transfer(const shared_descriptor& state, const char* call, sides direction,
-           file_offset offset = {});
+  transfer(descriptor_state* state, const char* call, sides direction,
+           file_offset offset = {}) noexcept;
 
-  io_call read(std::span<std::byte> room) noexcept;
+  status begin() noexcept;
+  io_request read(std::span<std::byte> room) noexcept;
   /// `pieces` must stay as it is until the step has ended.
-  io_call write(std::span<iovec> pieces) noexcept;
+  io_request write(std::span<iovec> pieces) noexcept;
 
-  /// Returns the step's count, or throws its failure with the call's `progress` so far.
-  std::size_t record(int result, std::size_t progress);
+  /// Returns the count of a step that succeeded.
+  std::size_t record(int result) noexcept;
 
  private:
   io_request at_offset(io_request request) const noexcept;
@@ -41,9 +43,21 @@ class transfer : public descriptor_use {
   msghdr message_;          // Set only for a gathered send.
 };
 
+/// `read_some`, as a `single_step`.
+class read_step : public transfer {
+ public:
+  read_step(descriptor_state* state, std::span<std::byte> room, file_offset offset = {}) noexcept
+      : transfer(state, "read", sides::reading, offset), room_(room) {}
+
+  io_request next() noexcept { return room_.empty() ? request(opcode::nothing) : read(room_); }
+  std::size_t take(int result) noexcept { return record(result); }
+
+ private:
+  std::span<std::byte> room_;
+};
+
 iovec piece_of(std::span<const std::byte> bytes) noexcept;
 
-task<std::size_t> read_some(shared_descriptor state, std::span<std::byte> room, file_offset offset);
 task<> read_exactly(shared_descriptor state, std::span<std::byte> room, file_offset offset);
 task<std::size_t> write_some(shared_descriptor state, iovec piece);
 task<> write_all(shared_descriptor state, iovec piece, file_offset offset);

@@ -103,39 +103,62 @@ bool future_state::watch(future_watcher& watcher) {
   return (set(watched) & ready) == 0;
 }
 
-void* future_state::take() {
+bool future_state::unwatch() noexcept {
+  std::uint32_t bits = status_.load(std::memory_order_acquire);
+  while ((bits & ready) == 0) {
+    if (status_.compare_exchange_weak(bits, bits & ~(watched | awaited),
+                                      std::memory_order_acq_rel)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+status future_state::take_status() noexcept {
   if ((set(taken) & taken) != 0) {
-    throw std::logic_error("weft: the result of this future was taken already.");
+    return status::of(
+        [] { return std::logic_error("weft: the result of this future was taken already."); });
   }
   switch (outcome_) {
     case outcome::value:
       break;
     case outcome::error:
       // Moved out, so that the exception dies with its handler and not on the job's thread.
-      std::rethrow_exception(std::exchange(error_, nullptr));
+      return status(std::exchange(error_, nullptr));
     case outcome::cancelled:
-      throw cancelled_error();
+      return status::cancelled();
     case outcome::rejected:
-      throw rejected_error(
-          "weft: the job was dropped before it ran: its pool was full or shut down");
+      return status::of([] {
+        return rejected_error(
+            "weft: the job was dropped before it ran: its pool was full or shut down");
+      });
     case outcome::abandoned:
-      throw std::future_error(std::future_errc::broken_promise);
+      return status::of([] { return std::future_error(std::future_errc::broken_promise); });
   }
+  return {};
+}
+
+void* future_state::take() {
+  take_status().throw_if_failed();
   return result();
 }
 
-future_wait::future_wait(future_state& state) noexcept
-    : wait(source_of(state), if_stopped::start_and_abort), work{}, state_(state) {
+readiness_wait::readiness_wait(future_state& state, if_stopped policy) noexcept
+    : wait(source_of(state), policy), state_(state) {
   state_.retain();
 }
 
-const char* future_wait::waits_for() const noexcept {
+const char* readiness_wait::waits_for() const noexcept {
   return state_.runs_on() != nullptr ? "job" : "promise";
 }
 
-bool future_wait::start() {
+bool readiness_wait::start() {
   require_not_own(state_, "co_await");
   return state_.watch(*this);
+}
+
+void readiness_wait::abort(stop_batch& /*stops*/) noexcept {
+  if (state_.unwatch()) complete_cancelled();
 }
 
 void future_wait::abort(stop_batch& stops) noexcept { state_.cancel(stops); }
@@ -152,9 +175,9 @@ void future_wait::future_ready() noexcept {
   }
 }
 
-void* future_wait::take() {
-  finish();
-  return state_.take();
+status future_wait::settle() noexcept {
+  static_cast<void>(wait::settle());  // A stop went to the job, whose outcome stands.
+  return state_.take_status();
 }
 
 void throw_empty_future() {

@@ -1,6 +1,7 @@
 #include <new>
 #include <utility>
 
+#include <weft/coro/detail/race.hpp>
 #include <weft/detail/job_state.hpp>
 
 #include "jobs/job_host.hpp"
@@ -68,7 +69,7 @@ void job_state::start() noexcept {
   try {
     body = invoke();
   } catch (...) {
-    task_failed(std::current_exception());
+    task_failed(status(std::current_exception()));
   }
   if (body == nullptr) {
     task_ended();
@@ -79,9 +80,9 @@ void job_state::start() noexcept {
   drive(*body);
 }
 
-void job_state::task_failed(std::exception_ptr error) noexcept {
+void job_state::task_failed(status failure) noexcept {
   outcome_ = outcome::error;
-  error_ = std::move(error);
+  error_ = failure.take_exception();
 }
 
 void job_state::task_ended() noexcept {
@@ -161,7 +162,7 @@ void job_state::run_outside(blocking_runner run_coroutine) {
   try {
     invoke();
   } catch (...) {
-    task_failed(std::current_exception());
+    task_failed(status(std::current_exception()));
   }
   this_thread.node = node;
   this_thread.scope = scope;
@@ -201,7 +202,9 @@ bool is_new_job(const work& item) noexcept {
 }
 
 const job_state* job_of(const work& item) noexcept {
-  if (item.run == &run_frame) return static_cast<const frame&>(item).node->job();
+  if (item.run == &run_frame || item.run == &race_arm::start) {
+    return static_cast<const frame&>(item).node->job();
+  }
   if (item.run == &switch_job::run_return) return static_cast<const switch_job&>(item).origin_job();
   const bool is_job = item.run == &run_job || item.run == &start_claimed_job;
   return is_job ? &static_cast<const job_state&>(item) : nullptr;

@@ -68,10 +68,10 @@ void switch_job::run_outside(blocking_runner /*run_coroutine*/) {
   release();
 }
 
-void switch_job::task_failed(std::exception_ptr error) noexcept {
-  job_state::task_failed(error);
+void switch_job::task_failed(status failure) noexcept {
+  job_state::task_failed(failure);
   set(taken);  // The task's awaiter sees it.
-  outer_->fail(std::move(error));
+  outer_->fail(std::move(failure));
 }
 
 void switch_job::task_ended() noexcept {
@@ -125,7 +125,7 @@ switch_wait::~switch_wait() {
 }
 
 bool switch_wait::yield(frame& task, std::source_location where) {
-  throw_if_stop_requested();
+  stop_status().throw_if_failed();
   yield_task(task, where);
   return true;
 }
@@ -151,7 +151,7 @@ bool switch_wait::start() {
 void switch_wait::abort(stop_batch& stops) noexcept { job_->cancel(stops); }
 
 void switch_wait::await_resume() {
-  finish();
+  settle().throw_if_failed();
   if (refusal_) std::rethrow_exception(refusal_);
   if (job_ != nullptr && !arrived_) job_->take();
 }

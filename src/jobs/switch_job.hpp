@@ -45,7 +45,7 @@ class switch_job final : public job_state, private future_watcher {
   void release_captures() noexcept override {}
   void* result() noexcept override { return nullptr; }
 
-  void task_failed(std::exception_ptr error) noexcept override;
+  void task_failed(status failure) noexcept override;
   void task_ended() noexcept override;
   void future_ready() noexcept override;
   void end() noexcept;

@@ -3,12 +3,6 @@
 #include <utility>
 
 namespace weft::detail {
-namespace {
-
-/// Items and waits between two looks at timers and I/O.
-constexpr int budget_per_poll = 64;
-
-}  // namespace
 
 loop_core::loop_core(core_options options, bool one_thread)
     : executor_core(std::move(options)), driver_(log(), one_thread) {}
@@ -27,7 +21,7 @@ void loop_core::requeue(work& item) noexcept {
 bool loop_core::checkpoint() noexcept {
   driver_.poll(now());
   const bool others_wait = has_ready();
-  this_thread.budget = others_wait ? 0 : budget_per_poll;
+  this_thread.budget = others_wait ? 0 : full_budget;
   return others_wait;
 }
 
@@ -41,9 +35,9 @@ work* loop_core::pick() {
 }
 
 bool loop_core::run_one() {
-  if (--this_thread.budget < 0 || !has_ready()) {
+  if ((this_thread.budget -= cost_of_wait) < 0 || !has_ready()) {
     driver_.poll(now());
-    this_thread.budget = budget_per_poll;
+    this_thread.budget = full_budget;
   }
   work* const item = pick();
   if (item == nullptr) return false;

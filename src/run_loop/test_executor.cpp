@@ -33,7 +33,8 @@ class test_core final : public loop_core {
  public:
   explicit test_core(test_executor_options options)
       : loop_core({.name = std::move(options.name), .on_error = std::move(options.on_error)},
-                  false) {
+                  false),
+        shuffles_(options.seed.value_or(0)) {
     if (options.seed.has_value()) shuffler_.emplace(*options.seed);
     registry::add(*this);
   }
@@ -107,8 +108,12 @@ class test_core final : public loop_core {
    public:
     explicit run_guard(test_core& core) noexcept : core_(core), context_(core.make_context()) {
       core_.in_use_.store(true, std::memory_order_relaxed);
+      std::swap(this_thread.shuffles, core_.shuffles_);
     }
-    ~run_guard() { core_.in_use_.store(false, std::memory_order_relaxed); }
+    ~run_guard() {
+      std::swap(this_thread.shuffles, core_.shuffles_);
+      core_.in_use_.store(false, std::memory_order_relaxed);
+    }
 
    private:
     test_core& core_;
@@ -164,6 +169,8 @@ class test_core final : public loop_core {
   std::atomic<bool> in_use_{false};  // Relaxed: it reports misuse, and guards nothing.
   std::array<std::atomic<int>, 3> waits_{};
   std::optional<shuffler> shuffler_;
+  /// Its own, so that which arm wins does not depend on what the thread did before.
+  std::uint64_t shuffles_;
   manual_registration manual_{*this};
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/driver.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 #include <weft/coro/detail/futex.hpp>
@@ -26,8 +27,8 @@ void driver::on_earlier_deadline() noexcept {
   if (!is_current_thread()) unpark();
 }
 
-void driver::park() noexcept {
-  park_until(timers_.next_deadline());
+void driver::park(time_point limit) noexcept {
+  park_until(std::min(timers_.next_deadline(), limit));
   if (timers_.earliest() != time_point::max()) timers_.expire(std::chrono::steady_clock::now());
 }
 

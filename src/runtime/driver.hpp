@@ -26,8 +26,8 @@ class driver final : public poller_host, private timer_owner {
 
   /// Expires timers and completes I/O, without blocking.
   void poll(time_point now) noexcept;
-  /// Sleeps until the next timer, I/O or `unpark`, and then serves what is due.
-  void park() noexcept;
+  /// Sleeps until the next timer, I/O, `unpark` or `limit`, and then serves what is due.
+  void park(time_point limit = time_point::max()) noexcept;
   /// Sleeps until `deadline`, I/O or `unpark`, and leaves the timers alone.
   void park_until(time_point deadline) noexcept;
 

@@ -6,9 +6,9 @@
 namespace weft::detail {
 namespace {
 
-/// Now and then a task that yields does leave its tree, or a loop that yields and forks would
-/// keep burying its siblings. A prime, so that no short loop falls in step with it.
-constexpr unsigned yields_until_new_tree = 251;
+/// Now and then a task that yields leaves its tree, and so does a fork, or a loop would keep
+/// burying its siblings. A prime, so that no short loop falls in step with it.
+constexpr unsigned steps_until_new_tree = 251;
 
 }  // namespace
 
@@ -31,11 +31,12 @@ work* fork_queue::pop(tree_ref& current) noexcept {
     current = next->self;
     trees_.push_back(*next);
   }
+  if (++next->pops % steps_until_new_tree == 0) current.reset();
   return fork;
 }
 
 void fork_queue::record_yield(const work& task, const tree_ref& current) noexcept {
-  if (current == nullptr || ++current->yields % yields_until_new_tree == 0) return;
+  if (current == nullptr || ++current->yields % steps_until_new_tree == 0) return;
   try {
     yielded_.push_back({.task = &task, .from = current});
   } catch (const std::bad_alloc&) {

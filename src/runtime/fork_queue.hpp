@@ -40,6 +40,7 @@ class fork_queue {
   struct tree : list_hook<tree> {
     work_list forks;
     unsigned yields = 0;
+    unsigned pops = 0;
     /// Keeps it alive while it is in `trees_`.
     tree_ref self;
   };

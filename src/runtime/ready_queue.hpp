@@ -26,6 +26,10 @@ class ready_queue {
   /// Pairs with `push`: a thread that announces its sleep and then looks here cannot miss a pusher
   /// that misses the announcement.
   [[nodiscard]] bool empty() const noexcept { return size_.load(std::memory_order_seq_cst) == 0; }
+  /// Relaxed, so only a hint.
+  [[nodiscard]] std::int64_t size_hint() const noexcept {
+    return size_.load(std::memory_order_relaxed);
+  }
 
  private:
   void append(work_list& items, std::int64_t count) noexcept;

@@ -24,12 +24,14 @@ worker_context::worker_context(scheduler_base& owner, unsigned shard, driver* po
       outer(std::exchange(current_context, this)),
       saved_(std::exchange(this_thread, {})) {
   this_thread.home = &owner;
+  this_thread.shuffles = saved_.shuffles;
   this_thread.stack_limit = stack_position() - nesting_budget;
   if (outer == nullptr) free_frames.open();
 }
 
 worker_context::~worker_context() {
   if (outer == nullptr) free_frames.close();
+  saved_.shuffles = this_thread.shuffles;
   this_thread = saved_;
   current_context = outer;
 }

@@ -13,9 +13,6 @@
 namespace weft::detail {
 namespace {
 
-/// Waits that a task may skip in a row before it looks whether others want its thread.
-constexpr int budget_per_turn = 64;
-
 constinit thread_local const pool_core* starting_thread_for = nullptr;
 
 }  // namespace
@@ -68,7 +65,7 @@ fork_queue::tree_ref& pool_core::own_tree() noexcept {
 bool pool_core::checkpoint() noexcept {
   const locked guard(*this);
   const bool others_wait = has_resumptions() || !queue_.empty();
-  this_thread.budget = others_wait ? 0 : budget_per_turn;
+  this_thread.budget = others_wait ? 0 : full_budget;
   return others_wait;
 }
 
@@ -184,7 +181,7 @@ void pool_core::run_thread(pool_thread& self) noexcept {
     spread_resumptions();
   }
   for (work* item = idle(self, time_point::min()); item != nullptr; item = finish_and_take(self)) {
-    this_thread.budget = budget_per_turn;
+    this_thread.budget = full_budget;
     item->run(*item);
   }
 }

@@ -15,22 +15,26 @@ namespace {
 /// About what a sleep and a wake-up cost, so spinning at most doubles the waste.
 constexpr std::chrono::microseconds spin_time{30};
 constexpr int pauses_per_round = 16;
-constexpr std::int64_t most_ready_stolen = 32;
+/// How long a watcher sleeps, and so how long a woken task may wait for a waker that blocks.
+constexpr std::chrono::microseconds watch_time{100};
 
 }  // namespace
 
-bool worker::has_work() const noexcept {
-  return !ready_.empty() || !suspended_.empty() || !deque_.forks.certainly_empty();
+bool worker::needs_thief() const noexcept {
+  return !suspended_.empty() || (!ready_.empty() && pool_.sleepers().is_unattended()) ||
+         !deque_.forks.certainly_empty();
 }
 
-work* worker::steal_from(worker& victim) noexcept {
-  if (work* const item = victim.ready_.pop_and_share(ready_, most_ready_stolen)) return item;
+work* worker::steal_from(worker& victim, time_point now) noexcept {
+  if (work* const item = victim.ready_.steal(ready_, now)) return item;
+  saw_queue_in_use_ = saw_queue_in_use_ || victim.ready_.was_in_use();
   if (work* const item = next_suspended(victim)) return item;
   frame* const entry = victim.deque_.forks.steal();
   return entry != nullptr ? &claim(*entry) : nullptr;
 }
 
-work* worker::steal() noexcept {
+work* worker::steal(time_point now) noexcept {
+  saw_queue_in_use_ = false;
   if (work* const item = pool_.injection_queue().pop()) return item;
   const auto workers = pool_.workers();
   random_ = (random_ * 1'664'525U) + 1'013'904'223U;  // A linear congruential step.
@@ -38,7 +42,7 @@ work* worker::steal() noexcept {
   for (std::size_t i = 0; i < workers.size(); ++i) {
     worker& victim = *workers[(first + i) % workers.size()];
     if (&victim == this) continue;
-    if (work* const item = steal_from(victim)) {
+    if (work* const item = steal_from(victim, now)) {
       metrics_.steals.fetch_add(1, std::memory_order_relaxed);
       return item;
     }
@@ -49,14 +53,17 @@ work* worker::steal() noexcept {
 work* worker::search() noexcept {
   searching_ = searching_ || pool_.sleepers().try_begin_search();
   if (!searching_) return nullptr;
-  work* item = steal();
+  time_point now = std::chrono::steady_clock::now();
+  work* item = steal(now);
   // With I/O pending, the kernel has yet to hear of it; a wait both submits and reaps.
-  if (item != nullptr || driver_.io_in_flight() > 0 || !pool_.may_spin()) return item;
-  const time_point give_up = std::chrono::steady_clock::now() + spin_time;
+  const bool in_a_hurry = std::exchange(was_watching_, false) || driver_.io_in_flight() > 0;
+  if (item != nullptr || !pool_.may_spin() || (in_a_hurry && !saw_queue_in_use_)) return item;
+  const time_point give_up = now + (in_a_hurry ? run_queue::steal_delay : spin_time);
   while (item == nullptr && !pool_.is_drained() &&
-         std::chrono::steady_clock::now() < std::min(give_up, driver_.timers().earliest())) {
+         now < std::min(give_up, driver_.timers().earliest())) {
     for (int i = 0; i < pauses_per_round; ++i) cpu_relax();
-    item = steal();
+    now = std::chrono::steady_clock::now();
+    item = steal(now);
   }
   return item;
 }
@@ -65,22 +72,24 @@ void worker::wake_for_remaining_work() noexcept {
   if (std::exchange(searching_, false) && pool_.sleepers().end_search()) {
     pool_.wake_if_work_is_left();
   }
-  if (std::exchange(wake_pending_, false) && has_work()) pool_.wake_thief();
+  if (std::exchange(wake_pending_, false) && needs_thief()) pool_.wake_thief();
 }
 
 void worker::sleep() noexcept {
   deque_.forks.advance_boundary();
+  was_watching_ = std::exchange(saw_queue_in_use_, false) && pool_.sleepers().try_begin_watch();
   if (pool_.sleepers().announce_sleep(index_, searching_)) pool_.wake_if_work_is_left();
 
   metrics_.parked.store(true, std::memory_order_relaxed);
   defers_wake_ = true;
-  driver_.park();
+  driver_.park(was_watching_ ? std::chrono::steady_clock::now() + watch_time : time_point::max());
   defers_wake_ = false;
   count_checkpoint();
   metrics_.parked.store(false, std::memory_order_seq_cst);  // See watchdog_state.
   pool_.watchdog_signal().unpark();
 
   searching_ = pool_.sleepers().end_sleep(index_);
+  if (was_watching_) searching_ = pool_.sleepers().end_watch(searching_);
   slicer_.reset();
   this_thread.budget = 0;
 }

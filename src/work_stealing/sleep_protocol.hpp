@@ -9,6 +9,10 @@
 //       If that leaves no searcher, they then look at every queue, and wake a worker for anything
 //       they see. So either the producer sees the sleeper, or the last searcher sees the work.
 //   P3. Only so many workers search at once. The others sleep, and P2 wakes them one by one.
+//   P4. Thieves leave a run queue alone while its owner keeps up, so waking one for each message
+//       would be a waste. Instead one sleeper may *watch*: it wakes by itself after a short time.
+//       Meanwhile, P1 and P2 wake nobody for woken tasks. The watcher ends its watch and then
+//       searches, unless another does, and so P2 covers whatever came in between.
 
 #include <algorithm>
 #include <atomic>
@@ -19,7 +23,7 @@
 
 namespace weft::detail {
 
-/// Every access to `state_` is seq_cst, for P1 and P2.
+/// Every access to `state_` and `watched_` is seq_cst, for P1, P2 and P4.
 template <class Atomics = native_atomics>
 class sleep_protocol {
   using word = typename Atomics::template atomic<std::int32_t>;
@@ -77,6 +81,22 @@ class sleep_protocol {
     return false;
   }
 
+  /// P4, before `announce_sleep`. False if another worker watches.
+  [[nodiscard]] bool try_begin_watch() noexcept {
+    return !watched_.exchange(true, std::memory_order_seq_cst);
+  }
+
+  /// P4, after `end_sleep`, whose result is `searching`. True if the worker is searching now.
+  [[nodiscard]] bool end_watch(bool searching) noexcept {
+    watched_.store(false, std::memory_order_seq_cst);
+    return searching || try_begin_search();
+  }
+
+  /// P1 and P4: whether a woken task calls for `claim_sleeper`.
+  [[nodiscard]] bool is_unattended() const noexcept {
+    return state_.load(std::memory_order_seq_cst) > 0 && !watched_.load(std::memory_order_seq_cst);
+  }
+
  private:
   // Searchers count down in the high half, so that one sign test covers both.
   static constexpr std::int32_t one_sleeper = 1, one_searcher = -(1 << 16);
@@ -88,6 +108,7 @@ class sleep_protocol {
   }
 
   alignas(cache_line) word state_{0};
+  typename Atomics::template atomic<bool> watched_{false};
   int most_searchers_;
   typename Atomics::mutex lock_;
   std::vector<int> sleepers_;  // Guarded by `lock_`.

@@ -64,6 +64,14 @@ void stealing_core::post(work& item) noexcept {
   wake_thief();
 }
 
+void stealing_core::post_woken(work& item) noexcept {
+  if (worker* const own = own_worker()) {
+    own->post_woken(item);
+  } else {
+    post(item);
+  }
+}
+
 void stealing_core::wake_thief() noexcept {
   const int sleeper = sleepers_.claim_sleeper();
   if (sleeper != sleep_protocol<>::nobody) {
@@ -73,7 +81,7 @@ void stealing_core::wake_thief() noexcept {
 
 void stealing_core::wake_if_work_is_left() noexcept {
   if (!injection_queue_.empty() ||
-      std::ranges::any_of(workers_, [](const auto& each) { return each->has_work(); })) {
+      std::ranges::any_of(workers_, [](const auto& each) { return each->needs_thief(); })) {
     wake_thief();
   }
 }

@@ -28,6 +28,7 @@ class stealing_core final : public executor_core {
   void start_threads();
 
   void post(work& item) noexcept override;
+  void post_woken(work& item) noexcept override;
   void requeue(work& item) noexcept override { own_worker()->requeue(item); }
   void wake_thief() noexcept override;
   bool checkpoint() noexcept override { return own_worker()->checkpoint(); }

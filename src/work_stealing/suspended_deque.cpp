@@ -37,10 +37,12 @@ suspended_deque* suspended_deque::take_part(steal_deque<frame>& deque) noexcept 
 
 frame& suspended_deque::unpack(suspended_deque* tree, steal_deque<frame>& deque) noexcept {
   const std::unique_ptr<suspended_deque> owned(tree);
-  const auto older = static_cast<std::int64_t>(tree->count_) - 1;
-  deque.reserve(older);  // The deque is empty and large enough, so this cannot throw.
-  deque.push(older, [next = tree->entries_.begin()]() mutable { return *++next; });
-  return *tree->entries_.front();
+  auto* next = tree->entries_.begin();
+  frame& first = tree->yielded != nullptr ? *tree->yielded : **next++;
+  const std::int64_t others = tree->entries_.begin() + tree->count_ - next;
+  deque.reserve(others);  // The deque is empty and large enough, so this cannot throw.
+  deque.push(others, [next]() mutable { return *next++; });
+  return first;
 }
 
 }  // namespace weft::detail

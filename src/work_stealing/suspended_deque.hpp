@@ -6,6 +6,8 @@
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/steal_deque.hpp>
 
+#include "work_stealing/overtaking.hpp"
+
 namespace weft::detail {
 
 /// The contents of a worker's deque, set aside because their tree's turn has ended.
@@ -20,9 +22,14 @@ class suspended_deque : public frame {
 
   [[nodiscard]] static bool is_one(const frame& entry) noexcept { return entry.parent == nullptr; }
 
-  /// Moves `tree` to the caller's own, empty deque and frees it, but keeps back its newest fork
-  /// for the caller to run. So a turn gets something done, however long the move took.
+  /// Moves `tree` to the caller's own, empty deque and frees it, but keeps back the task that
+  /// `yielded`, or else its newest fork, for the caller to run. So a turn gets something done,
+  /// however long the move took.
   static frame& unpack(suspended_deque* tree, steal_deque<frame>& deque) noexcept;
+
+  /// A task that has started, and goes on ahead of the forks.
+  frame* yielded = nullptr;
+  overtaking overtaken;
 
  private:
   static constexpr std::size_t capacity = 128;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include <weft/coro/detail/thread_state.hpp>
 #include <weft/coro/duration.hpp>
 
 namespace weft::detail {
@@ -22,7 +23,7 @@ class time_slicer {
     if (lasted > 4 * target) {
       budget_ = 1;
     } else {
-      budget_ = std::clamp(lasted < target ? budget_ * 2 : budget_ / 2, 1, most_budget);
+      budget_ = std::clamp(lasted < target ? budget_ * 2 : budget_ / 2, 1, full_budget);
     }
     if (now < slice_end_) return false;
     slice_end_ = now + slice;
@@ -35,8 +36,6 @@ class time_slicer {
   /// New and woken tasks wait about this long for a busy worker.
   static constexpr std::chrono::microseconds slice{100};
   static constexpr std::chrono::microseconds target{15};
-  /// Bounds the delay when small tasks give way to large ones.
-  static constexpr int most_budget = 1024;
 
   time_point last_reading_;
   time_point slice_end_;

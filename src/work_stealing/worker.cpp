@@ -13,8 +13,6 @@
 namespace weft::detail {
 namespace {
 
-/// An item from a queue counts as this many forked children.
-constexpr int cost_of_item = 16;
 /// Every so many ready items, the pool's injection queue goes ahead of the worker's own.
 constexpr unsigned injection_queue_interval = 8;
 
@@ -59,7 +57,22 @@ void worker::post(work& item) noexcept {
   }
 }
 
+void worker::post_woken(work& item) noexcept {
+  // What a poll wakes has no waker to follow, and joins the queue.
+  if (defers_wake_ || !slot_open_ || !ready_.try_push_next(item)) ready_.push(item);
+  if (defers_wake_) {
+    wake_pending_ = true;
+  } else if (pool_.sleepers().is_unattended()) {
+    pool_.wake_thief();
+  }
+}
+
 void worker::requeue(work& item) noexcept {
+  if (!std::exchange(fork_overdue_, false) && overtaken_.keeps_place(deque_.forks)) {
+    yielded_ = static_cast<frame*>(&item);
+    this_thread.budget = 0;  // Then next_local() sees whether its slice is over.
+    return;
+  }
   ready_.push(item);
   wake_pending_ = true;
 }
@@ -81,22 +94,29 @@ bool worker::checkpoint() noexcept {
   deque_.forks.advance_boundary();
   const time_point now = std::chrono::steady_clock::now();
   if (slicer_.refill(now) && !turn_over_) {
+    defers_wake_ = true;
     driver_.poll(now);
-    turn_over_ = !ready_.empty() || !pool_.injection_queue().empty() || !suspended_.empty();
+    defers_wake_ = false;
+    fork_overdue_ = overtaken_.is_overdue(deque_.forks);
+    turn_over_ =
+        fork_overdue_ || !ready_.empty() || !pool_.injection_queue().empty() || !suspended_.empty();
   }
   this_thread.budget = turn_over_ ? 0 : slicer_.budget();
   return turn_over_;
 }
 
 work* worker::next_local() noexcept {
-  this_thread.budget -= cost_of_item;
+  this_thread.budget -= cost_of_wait;
   if ((this_thread.budget < 0 && !turn_over_) ||
       deque_.stack_limit.load(std::memory_order_relaxed) == local_deque::interrupt) {
     checkpoint();
   }
   if (turn_over_) end_turn();
+  if (yielded_ != nullptr) return std::exchange(yielded_, nullptr);
   // Nothing else begins while the deque has forks: it could bury them for as long as it runs.
   if (frame* const entry = deque_.forks.pop()) return &claim(*entry);
+  if (work* const item = ready_.pop_next()) return item;
+  slot_open_ = true;
   if (work* const item = ready_first_ ? next_ready() : next_suspended(*this)) return item;
   return ready_first_ ? next_suspended(*this) : next_ready();
 }
@@ -118,18 +138,29 @@ work* worker::next_suspended(worker& owner) noexcept {
 work& worker::claim(frame& entry) noexcept {
   if (!suspended_deque::is_one(entry)) return claim_fork(entry);
   wake_pending_ = true;
-  return claim_fork(suspended_deque::unpack(static_cast<suspended_deque*>(&entry), deque_.forks));
+  auto* const tree = static_cast<suspended_deque*>(&entry);
+  const bool has_started = tree->yielded != nullptr;
+  overtaken_ = tree->overtaken;
+  frame& first = suspended_deque::unpack(tree, deque_.forks);
+  return has_started ? first : claim_fork(first);
 }
 
 void worker::end_turn() noexcept {
   turn_over_ = false;
   this_thread.budget = slicer_.budget();
-  ready_first_ = !std::exchange(took_ready_, false);
+  // What was left in the slot by the turn before does not count as a turn.
+  if (std::exchange(slot_open_, false)) ready_first_ = !std::exchange(took_ready_, false);
+  // A task that keeps forking cannot yield, so its newest child goes behind the older forks.
+  frame* const split_off = std::exchange(fork_overdue_, false) ? deque_.forks.pop() : nullptr;
   // Without memory the tree stays, and has another turn.
   if (suspended_deque* const tree = suspended_deque::pack(deque_.forks)) {
+    tree->yielded = std::exchange(yielded_, nullptr);
+    tree->overtaken = overtaken_;
     suspended_.push(*tree);
-    wake_pending_ = true;
   }
+  if (split_off != nullptr) suspended_.push(*split_off);
+  if (yielded_ != nullptr) ready_.push(*std::exchange(yielded_, nullptr));
+  wake_pending_ = true;
 }
 
 }  // namespace weft::detail

@@ -3,11 +3,12 @@
 // One thread of a work-stealing pool. Its work is in three places, all open to thieves:
 //
 //   - the local deque: forks of the one tree that it is working on, newest first;
-//   - the ready queue: new jobs and woken tasks, oldest first;
+//   - the run queue: new jobs and woken tasks, oldest first but for the next slot;
 //   - the suspended deques: those of trees whose turn has ended, oldest first.
 //
 // At the end of a time slice it polls its timers and I/O. If anything waits, the running task
 // yields and its deque is suspended. Ready work and suspended deques then take slices in turn.
+// Tasks that wake each other through the next slot share one slice.
 
 #include <atomic>
 #include <cstdint>
@@ -17,6 +18,8 @@
 #include "platform/thread.hpp"
 #include "runtime/driver.hpp"
 #include "runtime/ready_queue.hpp"
+#include "work_stealing/overtaking.hpp"
+#include "work_stealing/run_queue.hpp"
 #include "work_stealing/time_slicer.hpp"
 
 namespace weft::detail {
@@ -41,17 +44,19 @@ class worker {
   /// Returns once the pool is drained and no work is left.
   void run() noexcept;
   void post(work& item) noexcept;
+  void post_woken(work& item) noexcept;
   void requeue(work& item) noexcept;
   bool checkpoint() noexcept;
 
   // Any thread.
 
-  /// Seq_cst: either the last searcher sees the work here, or its producer sees a sleeper.
-  [[nodiscard]] bool has_work() const noexcept;
+  /// Whether a sleeper must be woken for the work here. Seq_cst: either the last searcher sees the
+  /// work, or its producer sees a sleeper.
+  [[nodiscard]] bool needs_thief() const noexcept;
   /// Sends its next fork or item to a checkpoint.
   void interrupt() noexcept;
   [[nodiscard]] driver& own_driver() noexcept { return driver_; }
-  [[nodiscard]] ready_queue& ready() noexcept { return ready_; }
+  [[nodiscard]] run_queue& ready() noexcept { return ready_; }
   [[nodiscard]] const worker_metrics& metrics() const noexcept { return metrics_; }
 
   thread_handle thread;
@@ -65,15 +70,15 @@ class worker {
   void end_turn() noexcept;
 
   work* search() noexcept;
-  work* steal() noexcept;
-  work* steal_from(worker& victim) noexcept;
+  work* steal(time_point now) noexcept;
+  work* steal_from(worker& victim, time_point now) noexcept;
   void wake_for_remaining_work() noexcept;
   void sleep() noexcept;
   void count_checkpoint() noexcept;
 
   local_deque deque_;
-  alignas(cache_line) ready_queue ready_;
-  ready_queue suspended_;
+  run_queue ready_;
+  alignas(cache_line) ready_queue suspended_;
   alignas(cache_line) driver driver_;
 
   alignas(cache_line) worker_metrics metrics_;
@@ -82,8 +87,18 @@ class worker {
   std::uint32_t random_;
   time_slicer slicer_;
   unsigned ready_picks_ = 0;
+  overtaking overtaken_;
+  /// A task that has just yielded, and keeps its place ahead of the deque.
+  frame* yielded_ = nullptr;
   bool searching_ = false;
+  /// The last round of stealing left a run queue that was in use.
+  bool saw_queue_in_use_ = false;
+  bool was_watching_ = false;
   bool turn_over_ = false;
+  /// The turn is over because a fork has been overtaken too often.
+  bool fork_overdue_ = false;
+  /// False from the end of a turn until other work has begun, so the next slot starves nothing.
+  bool slot_open_ = true;
   bool ready_first_ = false;
   bool took_ready_ = false;
   /// While set, a post wakes nobody, since this worker is about to look at its own queue.

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <numeric>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include <weft/weft.hpp>
@@ -46,6 +47,37 @@ weft::task<std::int64_t> race_against(weft::executor& /*pool*/, std::int64_t cou
     const auto results = co_await weft::when_any(loser<Frames>(never), yield_once(i));
     sum += std::get<1>(results).value();
   }
+  co_return sum;
+}
+
+weft::task<std::int64_t> select_ready(weft::executor& /*pool*/, std::int64_t count) {
+  weft::channel<std::int64_t> empty(1);
+  weft::channel<std::int64_t> full(1);
+  std::int64_t sum = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (!full.try_send(i)) break;
+    const auto chosen = co_await weft::select(empty.receive(), full.receive());
+    sum += std::get<1>(chosen).value();
+  }
+  co_return sum;
+}
+
+weft::task<> feed(weft::channel<std::int64_t>& out, std::int64_t first, std::int64_t last) {
+  for (std::int64_t i = first; i < last; ++i) co_await out.send(i);
+}
+
+weft::task<std::int64_t> select_waiting(weft::executor& pool, std::int64_t count) {
+  weft::channel<std::int64_t> low(1);
+  weft::channel<std::int64_t> high(1);
+  weft::future<> feeding_low = pool.spawn(feed(low, 0, count / 2));
+  weft::future<> feeding_high = pool.spawn(feed(high, count / 2, count));
+  std::int64_t sum = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    const auto chosen = co_await weft::select(low.receive(), high.receive());
+    sum += std::visit([](const auto& number) { return number.value(); }, chosen);
+  }
+  co_await feeding_low;
+  co_await feeding_high;
   co_return sum;
 }
 
@@ -95,6 +127,9 @@ void add_races(suite& all) {
   all.push_back({"race: when_any, a task 9 frames deep loses",
                  "ns",
                  {on_weft(race_against<9>, 5'000), on_tokio("race_deep_task", 200'000)}});
+  all.push_back(beside_tokio("race: select, an empty channel and a ready one", select_ready,
+                             "select_ready", 1'000'000));
+  all.push_back(beside_tokio("race: select that waits", select_waiting, "select_waiting", 400'000));
   all.push_back(
       {"race: scope.spawn, 1,000 children a scope",
        "ns",

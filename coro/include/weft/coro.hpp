@@ -14,6 +14,7 @@
 #include <weft/coro/parallel.hpp>
 #include <weft/coro/result.hpp>
 #include <weft/coro/scope.hpp>
+#include <weft/coro/select.hpp>
 #include <weft/coro/semaphore.hpp>
 #include <weft/coro/sleep.hpp>
 #include <weft/coro/task.hpp>

@@ -44,8 +44,14 @@ class future_state {
   bool wait_for(any_duration timeout, const char* call);
   /// False if it is ready already; otherwise `watcher` is told, once.
   bool watch(future_watcher& watcher);
-  /// Of a ready state: its `result_slot`, or else its error is thrown. Works once.
+  /// Undoes `watch`. False if it is too late, and the watcher is told.
+  bool unwatch() noexcept;
+  /// Of a ready state: how it ended. If that is ok, the caller may empty the `result`. Works once.
+  status take_status() noexcept;
+  /// The `result` after `take_status`, whose failure is thrown.
   void* take();
+  /// Its `result_slot`.
+  [[nodiscard]] virtual void* result() noexcept = 0;
 
   /// True if the work will now never start.
   virtual bool cancel(stop_batch& stops) noexcept = 0;
@@ -79,7 +85,6 @@ class future_state {
   /// Reports an error, unless it is a cancellation or somebody has seen it.
   void report_if_unseen() noexcept;
   virtual void report(std::exception_ptr error) noexcept;
-  [[nodiscard]] virtual void* result() noexcept = 0;
 
   std::atomic<std::uint32_t> status_{0};
   std::atomic<std::uint16_t> references_{1};
@@ -90,11 +95,37 @@ class future_state {
   future_watcher* watcher_ = nullptr;
 };
 
-/// The awaiter of a future, in a weft task or in another library's coroutine.
-class future_wait : public wait, private future_watcher, private work {
+/// A wait until a future is ready. Aborting it leaves the job alone.
+class readiness_wait : public wait, protected future_watcher {
  public:
-  [[nodiscard]] bool await_ready() const noexcept { return state_.is_ready(); }
+  [[nodiscard]] const char* waits_for() const noexcept final;
 
+ protected:
+  readiness_wait(future_state& state, if_stopped policy) noexcept;
+  ~readiness_wait() { state_.release(); }
+
+  future_state& state_;
+
+ private:
+  bool try_now() final { return state_.is_ready(); }
+  bool start() final;
+  void abort(stop_batch& stops) noexcept override;
+  void future_ready() noexcept override { complete(); }
+};
+
+/// The awaiter of `future::ready`.
+class ready_wait final : public readiness_wait, public selectable {
+ public:
+  explicit ready_wait(future_state* state) noexcept
+      : readiness_wait(*state, if_stopped::fail_at_once) {}
+
+  void await_resume() { settle().throw_if_failed(); }
+  static void take() noexcept {}
+};
+
+/// The awaiter of a future, in a weft task or in another library's coroutine.
+class future_wait : public readiness_wait, private work {
+ public:
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> waiting,
                      std::source_location where = std::source_location::current()) {
@@ -102,24 +133,21 @@ class future_wait : public wait, private future_watcher, private work {
       return wait::await_suspend(waiting, where);
     } else {
       foreign_ = waiting;
-      return state_.watch(*this);
+      return !state_.is_ready() && state_.watch(*this);
     }
   }
 
-  [[nodiscard]] const char* waits_for() const noexcept final;
+  status settle() noexcept;
 
  protected:
-  explicit future_wait(future_state& state) noexcept;
-  ~future_wait() { state_.release(); }
-
-  void* take();
+  explicit future_wait(future_state& state) noexcept
+      : readiness_wait(state, if_stopped::start_and_abort), work{} {}
+  ~future_wait() = default;
 
  private:
-  bool start() final;
   void abort(stop_batch& stops) noexcept final;
   void future_ready() noexcept final;
 
-  future_state& state_;
   std::coroutine_handle<> foreign_;
 };
 

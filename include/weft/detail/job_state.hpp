@@ -99,7 +99,7 @@ class job_state : public future_state, public work, public stop_node, public tas
   /// Takes a claimed job out of where it waits. True gives the caller the run reference.
   virtual bool withdraw(job_host& host) noexcept;
 
-  void task_failed(std::exception_ptr error) noexcept override;
+  void task_failed(status failure) noexcept override;
   void task_ended() noexcept override;
   /// The hooks and counters at the end of a run.
   void end_run() noexcept;

@@ -116,10 +116,11 @@ void admit(job_host& host, runnable job, submitter from);
 
 template <class T>
 task<T> admit_and_await(job_host& host, runnable job) {
-  throw_if_stop_requested();
+  co_await propagate(stop_status());
   future<T> pending = future_access::open<T>(*job.get());
   admit(host, std::move(job), submitter::task);
-  co_return co_await pending;
+  status_or<T> ended = co_await try_await(pending);
+  co_return co_await propagate(ended);
 }
 
 }  // namespace weft::detail

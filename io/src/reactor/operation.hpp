@@ -4,7 +4,6 @@
 
 #include <weft/coro/detail/intrusive_list.hpp>
 #include <weft/coro/detail/wait.hpp>
-#include <weft/coro/detail/wait_queue.hpp>
 
 #include "reactor/request.hpp"
 
@@ -39,10 +38,13 @@ class io_operation final : public wait,
   ~io_operation();
 
   int await_resume() {
-    finish();
+    static_cast<void>(settle());
     return result;
   }
   [[nodiscard]] const char* waits_for() const noexcept override { return request.name; }
+
+  /// `perform`, for a descriptor that was reported ready. An arm does it only if it can win.
+  int perform_when_ready() noexcept;
 
   io_request request;
   int result = 0;
@@ -50,6 +52,7 @@ class io_operation final : public wait,
   bool is_posted = false;   // Guarded by the reactor's inbox lock.
 
  private:
+  bool try_now() override;
   bool start() override;
   void abort(stop_batch& stops) noexcept override;
 

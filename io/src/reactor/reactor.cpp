@@ -39,24 +39,20 @@ reactor::~reactor() {
   if (in_flight() != 0) die("an executor was destroyed with I/O in flight");
 }
 
-bool reactor::start(io_operation& fresh) {
-  const io_request& request = fresh.request;
-  if (!has_ring_ && is_file_work(request.code)) {
+void reactor::start(io_operation& fresh) {
+  const opcode code = fresh.request.code;
+  if (!has_ring_ && is_file_work(code)) {
     offload(fresh);
-    return true;
-  }
-  if ((!has_ring_ || needs_readiness(request.code)) && !request.poll_first) {
-    fresh.result = perform(request);
-    if (fresh.result != -EAGAIN) return false;
+    return;
   }
   in_flight_.fetch_add(1, std::memory_order_relaxed);
-  if (host_.is_current_thread()) {
-    const owner_lock lock(*this);
-    begin(fresh);
-  } else {
+  if (!host_.is_current_thread()) {
     post(fresh);
+    return;
   }
-  return true;
+  const owner_lock lock(*this);
+  begin(fresh);
+  if (code == opcode::write_file) run(no_wait);  // Output does not wait for the next poll.
 }
 
 void reactor::offload(io_operation& fresh) {
@@ -79,7 +75,8 @@ helper_pools& reactor::helpers() {
 }
 
 void reactor::begin(io_operation& fresh) noexcept {
-  if (needs_readiness(fresh.request.code)) {
+  const opcode code = fresh.request.code;
+  if (needs_readiness(code) || (fresh.selection() != nullptr && !is_file_work(code))) {
     watch(fresh);
   } else {
     submit(fresh);
@@ -117,6 +114,17 @@ void reactor::deliver(io_operation& over, int result) noexcept {
   over.result = result;
   in_flight_.fetch_sub(1, std::memory_order_relaxed);
   over.complete();
+}
+
+void reactor::abort(io_operation& stopping) noexcept {
+  // Where possible it ends here and now, so that its task need not wait for a busy owner.
+  if (!exclusive_ && owner_lock_.try_lock()) {
+    const bool is_watched = stopping.at == stage::watched;
+    if (is_watched) cancel(stopping);
+    owner_lock_.unlock();
+    if (is_watched) return;
+  }
+  post(stopping);
 }
 
 void reactor::post(io_operation& changed) noexcept {

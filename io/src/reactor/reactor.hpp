@@ -3,7 +3,7 @@
 // What the two backends share: who may touch what, and how an operation starts, stops and ends.
 //
 //   R1. The *owner lock* guards the backend and each operation's `stage`. The host's thread holds
-//       it even while it sleeps, and `poll_for_owner` only tries it. An exclusive host needs none.
+//       it even while it sleeps, and other threads only try it. An exclusive host needs none.
 //   R2. Any other thread posts to the *inbox*, which has a lock of its own: to start an operation
 //       and to cancel one. The task cannot resume during that call, so the reactor outlives it.
 //   R3. A cancellation may be posted after the operation has ended. Its task then withdraws it, so
@@ -39,10 +39,8 @@ class reactor : public poller {
 
   // Any thread.
 
-  /// False if the operation has its result already.
-  bool start(io_operation& fresh);
-  /// Asks the owner to look at an operation that is fresh or stopping (R2).
-  void post(io_operation& changed) noexcept;
+  void start(io_operation& fresh);
+  void abort(io_operation& stopping) noexcept;
   void withdraw(io_operation& ended) noexcept;
   helper_pools& helpers();
   [[nodiscard]] poller_host& host() const noexcept { return host_; }
@@ -82,6 +80,8 @@ class reactor : public poller {
  private:
   class owner_lock;
 
+  /// Asks the owner to look at an operation that is fresh or stopping (R2).
+  void post(io_operation& changed) noexcept;
   void begin(io_operation& fresh) noexcept;
   void cancel(io_operation& stopping) noexcept;
   void offload(io_operation& fresh);

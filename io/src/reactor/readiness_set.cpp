@@ -105,7 +105,7 @@ void readiness_set::serve(int fd, std::uint32_t events, operation_list& ended) n
   for (io_operation* next = waiting.front(); next != nullptr;) {
     io_operation& each = *std::exchange(next, waiting.next(*next));
     if ((events & (interest_of(each) | EPOLLERR | EPOLLHUP)) == 0) continue;
-    const int result = perform(each.request);
+    const int result = each.perform_when_ready();
     if (result != -EAGAIN) end(each, result);
   }
   if (waiting.empty()) return;

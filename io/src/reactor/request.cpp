@@ -14,6 +14,8 @@
 namespace weft::detail {
 namespace {
 
+constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
+
 int check_readiness(int fd, short events) noexcept {
   pollfd watched{.fd = fd, .events = events, .revents = 0};
   const int ready = result_of(::poll(&watched, 1, 0));
@@ -65,6 +67,8 @@ int perform_once(const io_request& request) noexcept {
     }
     case opcode::write_pipe:
       return write_without_signal(fd, static_cast<iovec*>(data), count);
+    case opcode::nothing:
+      return 0;
     case opcode::read_file:
       return result_of(::pread(fd, data, request.size, request.offset));
     case opcode::write_file:
@@ -90,7 +94,25 @@ int perform_once(const io_request& request) noexcept {
 int perform(const io_request& request) noexcept {
   for (;;) {
     const int result = perform_once(request);
-    if (result != -EINTR) return result;
+    if (!calls_for_retry(request.code, result)) return result;
+  }
+}
+
+bool calls_for_retry(opcode code, int result) noexcept {
+  switch (-result) {
+    case EINTR:
+      return true;
+    case ECONNABORTED:
+    case EHOSTDOWN:
+    case EHOSTUNREACH:
+    case ENETDOWN:
+    case ENETUNREACH:
+    case ENONET:
+    case ENOPROTOOPT:
+    case EPROTO:
+      return code == opcode::accept;
+    default:
+      return false;
   }
 }
 

@@ -13,16 +13,18 @@ enum class opcode : std::uint8_t {
   // On a ring these are ring operations. Without one, or when it says EAGAIN, they wait for
   // readiness.
   receive,          ///< Into `data`.
-  send,             ///< From `data`.
   receive_message,  ///< `data` is a `msghdr`.
-  send_message,     ///< Likewise.
   accept,           ///< `data` is a `sockaddr`, and `address_length` its length.
 
-  // These always wait for readiness, as a ring's own write may raise SIGPIPE.
+  // These always wait for readiness. In a ring, output would be held back until the worker next
+  // polls, and a write to a pipe may raise SIGPIPE.
+  send,          ///< From `data`.
+  send_message,  ///< `data` is a `msghdr`.
   await_readable,
   await_writable,
   read_pipe,   ///< Into `data`.
   write_pipe,  ///< `data` is `size` iovecs.
+  nothing,     ///< Returns 0 at once.
 
   // A file is never "not ready". Without a ring, these block a helper thread.
   read_file,   ///< Into `data`, from `offset`.
@@ -35,7 +37,7 @@ enum class opcode : std::uint8_t {
 };
 
 inline bool needs_readiness(opcode code) noexcept {
-  return code >= opcode::await_readable && code <= opcode::write_pipe;
+  return code >= opcode::send && code <= opcode::nothing;
 }
 
 inline bool is_file_work(opcode code) noexcept { return code >= opcode::read_file; }
@@ -43,7 +45,7 @@ inline bool is_file_work(opcode code) noexcept { return code >= opcode::read_fil
 /// One system call, for either backend. All that it points to lives in the awaiting task.
 struct io_request {
   opcode code;
-  /// The last read emptied the socket, so trying again before it is ready is likely a waste.
+  /// The socket was empty at the last try, so another before it is ready is likely a waste.
   bool poll_first = false;
   int fd = -1;
   /// For the task dump.
@@ -58,11 +60,14 @@ struct io_request {
 };
 
 inline constexpr int accept_flags = SOCK_CLOEXEC | SOCK_NONBLOCK;
-inline constexpr int send_flags = MSG_NOSIGNAL | MSG_DONTWAIT;
 
 /// Makes the call on this thread, and returns a count, a descriptor or a negative `errno`. Only
 /// file work blocks; the rest returns -EAGAIN instead.
 int perform(const io_request& request) noexcept;
+
+/// Whether `result` only asks for another try: a signal came, or a connection had failed while it
+/// was queued for `accept`.
+bool calls_for_retry(opcode code, int result) noexcept;
 
 /// Whether -EAGAIN means "not writable", rather than "not readable".
 bool is_output(opcode code) noexcept;

@@ -90,14 +90,8 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
         entry.ioprio |= IORING_RECVSEND_POLL_FIRST;
       }
       return;
-    case opcode::send:
-      io_uring_prep_send(&entry, fd, data, request.size, send_flags);
-      return;
     case opcode::receive_message:
       io_uring_prep_recvmsg(&entry, fd, static_cast<msghdr*>(data), 0);
-      return;
-    case opcode::send_message:
-      io_uring_prep_sendmsg(&entry, fd, static_cast<msghdr*>(data), send_flags);
       return;
     case opcode::accept:
       io_uring_prep_accept(&entry, fd, static_cast<sockaddr*>(data), request.address_length,
@@ -125,10 +119,13 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
     case opcode::close:
       io_uring_prep_close(&entry, fd);
       return;
+    case opcode::send:
+    case opcode::send_message:
     case opcode::await_readable:
     case opcode::await_writable:
     case opcode::read_pipe:
     case opcode::write_pipe:
+    case opcode::nothing:
       die("an operation that waits for readiness came to the ring");
   }
 }
@@ -179,7 +176,8 @@ void uring_reactor::on_completion(io_operation& completed, int result) noexcept 
   const opcode code = completed.request.code;
   const bool not_ready = result == -EAGAIN && !is_file_work(code);
   // With no stop, ECANCELED means that the thread which submitted it has exited.
-  const bool interrupted = (result == -EINTR || result == -ECANCELED) && code != opcode::close;
+  const bool interrupted =
+      (calls_for_retry(code, result) || result == -ECANCELED) && code != opcode::close;
   if (!not_ready && !interrupted) {
     end(completed, result);
   } else if (completed.is_stopping()) {

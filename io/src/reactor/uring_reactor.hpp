@@ -9,7 +9,8 @@
 //       a later operation at the same address.
 //   U3. What must wait for readiness does so in the `readiness_set`, whose descriptor the ring
 //       polls. That includes a send which finds no room: the ring's own poll also fires for a peer
-//       that has half-closed, and would retry until it has to block a kernel thread.
+//       that has half-closed, and would retry until it has to block a kernel thread. It also
+//       includes the arms of a `select`, since what the ring has read cannot be undone.
 //   U4. `wake_fd_` is polled, not read, so no kernel write is pending when the ring is closed.
 
 #include "reactor/reactor.hpp"

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include <weft/coro/yield.hpp>
 #include <weft/io/endpoint.hpp>
 #include <weft/io/errors.hpp>
 #include <weft/promise.hpp>
@@ -55,13 +56,19 @@ future<lookup> start_lookup(std::string host, int port) {
 }
 
 task<endpoints> resolve_host(std::string host, int port) {
+  co_await cancellation_point();
   if (const std::optional<io::endpoint> numeric = parse_numeric(host, port)) {
     co_return endpoints(1, *numeric);
   }
-  throw_if_stop_requested();
   future<lookup> pending = start_lookup(host, port);
-  lookup answer = co_await pending;
-  if (answer.error) throw std::system_error(answer.error, describe_call("resolve", host));
+  status_or<lookup> ended = co_await try_await(pending);
+  lookup answer = co_await propagate(ended);
+  if (answer.error) {
+    const auto error = [&] {
+      return std::system_error(answer.error, describe_call("resolve", host));
+    };
+    co_await propagate(status::of(error));
+  }
   co_return std::move(answer.found);
 }
 

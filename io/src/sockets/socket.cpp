@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
+#include <weft/coro/yield.hpp>
 
 namespace weft::detail {
 namespace {
@@ -23,23 +24,6 @@ int read_option(int fd, int option) noexcept {
   int value = 0;
   socklen_t length = sizeof value;
   return ::getsockopt(fd, SOL_SOCKET, option, &value, &length) == 0 ? value : -errno;
-}
-
-/// Whether the fault lay with one connection, and not with the listener.
-bool is_peers_fault(int result) noexcept {
-  switch (-result) {
-    case ECONNABORTED:
-    case EHOSTDOWN:
-    case EHOSTUNREACH:
-    case ENETDOWN:
-    case ENETUNREACH:
-    case ENONET:
-    case ENOPROTOOPT:
-    case EPROTO:
-      return true;
-    default:
-      return false;
-  }
 }
 
 struct role_traits {
@@ -114,7 +98,7 @@ shared_descriptor adopt_socket(int fd, socket_role role) {
 
 task<int> connect_socket(socket_address remote, descriptor_label label,
                          shared_descriptor& connected) {
-  throw_if_stop_requested();
+  co_await cancellation_point();
   const int opened = open_socket(remote.family(), SOCK_STREAM);
   if (opened < 0) co_return opened;
   // A cancelled attempt goes on in the kernel, until this closes its socket.
@@ -123,7 +107,7 @@ task<int> connect_socket(socket_address remote, descriptor_label label,
   if (result == -EINPROGRESS) {
     const io_request request{.code = opcode::await_writable, .fd = fd.get(), .name = "connect"};
     result = co_await io_call(request);
-    if (result == -ECANCELED) throw_cancelled();
+    if (result == -ECANCELED) co_await propagate(status::cancelled());
     if (result >= 0) result = -std::abs(read_option(fd.get(), SO_ERROR));
   }
   if (result == 0) {
@@ -132,56 +116,38 @@ task<int> connect_socket(socket_address remote, descriptor_label label,
   co_return result;
 }
 
-class acceptor : descriptor_use {
- public:
-  explicit acceptor(const shared_descriptor& listener) : descriptor_use(listener, "accept") {}
+io_request accept_step::next() noexcept {
+  io_request step = request(opcode::accept, peer_.get());
+  step.address_length = &peer_.length;
+  return step;
+}
 
-  io_request next() noexcept {
-    peer_ = {};
-    io_request step = request(opcode::accept, peer_.get());
-    step.address_length = &peer_.length;
-    return step;
-  }
-
-  [[nodiscard]] shared_descriptor connection(int result) const {
-    check(result);
-    unique_fd accepted(result);
-    // The peer of a Unix socket has no name, so errors give the listener's.
-    descriptor_label label = peer_.family() == AF_UNIX ? state().label() : peer_.to_endpoint();
-    return descriptor_state::share(std::move(accepted), descriptor_kind::socket, std::move(label));
-  }
-
- private:
-  socket_address peer_;
-};
-
-task<shared_descriptor> accept_connection(shared_descriptor listener) {
-  acceptor accepting(listener);
-  for (;;) {
-    const int result = co_await io_call(accepting.next());
-    if (!is_peers_fault(result)) co_return accepting.connection(result);
-  }
+shared_descriptor accept_step::take(int result) const {
+  unique_fd accepted(result);
+  // The peer of a Unix socket has no name, so errors give the listener's.
+  descriptor_label label = peer_.family() == AF_UNIX ? state().label() : peer_.to_endpoint();
+  return descriptor_state::share(std::move(accepted), descriptor_kind::socket, std::move(label));
 }
 
 shared_descriptor accept_queued(const shared_descriptor& listener) {
-  acceptor accepting(listener);
-  for (;;) {
-    const int result = perform(accepting.next());
-    if (result == -EAGAIN) return nullptr;
-    if (!is_peers_fault(result)) return accepting.connection(result);
-  }
+  accept_step accepting(listener.get());
+  accepting.begin().throw_if_failed();
+  const int result = perform(accepting.next());
+  if (result == -EAGAIN) return nullptr;
+  accepting.check(result).throw_if_failed();
+  return accepting.take(result);
 }
 
 void set_option(const shared_descriptor& socket, const char* call, int level, int option,
                 int value) {
-  const descriptor_use use(socket, call);
-  use.check(write_option(use.fd(), level, option, value));
+  call_on(socket, call,
+          [&](int fd) { return ::setsockopt(fd, level, option, &value, sizeof value); });
 }
 
 io::endpoint local_endpoint_of(const shared_descriptor& socket) {
-  const descriptor_use use(socket, "local_endpoint");
   socket_address address;
-  use.check(result_of(::getsockname(use.fd(), address.get(), &address.length)));
+  call_on(socket, "local_endpoint",
+          [&](int fd) { return ::getsockname(fd, address.get(), &address.length); });
   return address.to_endpoint();
 }
 

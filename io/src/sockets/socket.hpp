@@ -11,7 +11,7 @@
 #include <weft/coro/task.hpp>
 #include <weft/io/endpoint.hpp>
 
-#include "descriptor_state.hpp"
+#include "single_step.hpp"
 #include "sockets/address.hpp"
 
 namespace weft::detail {
@@ -42,15 +42,29 @@ shared_descriptor adopt_socket(int fd, socket_role role);
 task<int> connect_socket(socket_address remote, descriptor_label label,
                          shared_descriptor& connected);
 
-task<shared_descriptor> accept_connection(shared_descriptor listener);
-/// Does not wait. Null if none is queued.
-shared_descriptor accept_queued(const shared_descriptor& listener);
+/// `accept`, as a `single_step`.
+class accept_step : public descriptor_use {
+ public:
+  explicit accept_step(descriptor_state* listener, std::span<std::byte> /*room*/ = {}) noexcept
+      : descriptor_use(listener, "accept") {}
+
+  io_request next() noexcept;
+  [[nodiscard]] shared_descriptor take(int result) const;
+
+ private:
+  socket_address peer_;
+};
 
 template <class Stream>
-task<Stream> accept_as(shared_descriptor listener) {
-  shared_descriptor accepted = co_await accept_connection(std::move(listener));
-  co_return handle_access::make<Stream>(std::move(accepted));
-}
+struct accept_as : accept_step {
+  using accept_step::accept_step;
+  [[nodiscard]] Stream take(int result) const {
+    return handle_access::make<Stream>(accept_step::take(result));
+  }
+};
+
+/// Does not wait. Null if none is queued.
+shared_descriptor accept_queued(const shared_descriptor& listener);
 
 void set_option(const shared_descriptor& socket, const char* call, int level, int option,
                 int value);

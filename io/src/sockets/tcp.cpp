@@ -16,24 +16,29 @@ namespace {
 task<io::tcp_stream> connect_to_any(std::vector<io::endpoint> candidates, std::string host) {
   if (candidates.empty()) throw std::invalid_argument("weft: connect was given no address");
   std::string tried;
+  shared_descriptor connected;
   int result = 0;
   for (const io::endpoint& remote : candidates) {
-    shared_descriptor connected;
+    if (result != 0) tried += " (" + code_of(result).message() + "), then ";
     task<int> attempt = connect_socket(socket_address(remote), remote, connected);
-    const int earlier = result;
-    result = co_await attempt;
-    if (result == 0) co_return handle_access::make<io::tcp_stream>(std::move(connected));
-    if (earlier != 0) tried += " (" + code_of(earlier).message() + "), then ";
+    status_or<int> ended = co_await try_await(attempt);
+    result = co_await propagate(ended);
+    if (result == 0) break;
     tried += remote.to_string();
   }
-  const bool has_name = !host.empty() && host != candidates.front().address();
-  throw std::system_error(code_of(result),
-                          describe_call("connect", has_name ? host + " at " + tried : tried));
+  if (result != 0 && !host.empty() && host != candidates.front().address()) {
+    tried = host + " at " + tried;
+  }
+  co_await propagate(status_of(result, "connect", tried));
+  co_return handle_access::make<io::tcp_stream>(std::move(connected));
 }
 
 task<io::tcp_stream> connect_to_host(std::string host, int port) {
-  std::vector<io::endpoint> candidates = co_await io::resolve(host, port);
-  co_return co_await connect_to_any(std::move(candidates), std::move(host));
+  status_or<std::vector<io::endpoint>> resolved = co_await try_await(io::resolve(host, port));
+  std::vector<io::endpoint> candidates = co_await propagate(resolved);
+  task<io::tcp_stream> connecting = connect_to_any(std::move(candidates), std::move(host));
+  status_or<io::tcp_stream> connected = co_await try_await(connecting);
+  co_return co_await propagate(connected);
 }
 
 }  // namespace
@@ -69,7 +74,8 @@ void tcp_stream::set_keep_alive(bool on) {
 endpoint tcp_stream::local_endpoint() const { return detail::local_endpoint_of(state()); }
 
 endpoint tcp_stream::remote_endpoint() const {
-  const detail::descriptor_use use(state(), "remote_endpoint");
+  detail::descriptor_use use(state().get(), "remote_endpoint");
+  use.begin().throw_if_failed();
   return std::get<endpoint>(use.state().label());
 }
 
@@ -88,7 +94,9 @@ tcp_listener tcp_listener::adopt(int fd) {
       detail::adopt_socket(fd, detail::socket_role::tcp_listener));
 }
 
-task<tcp_stream> tcp_listener::accept() { return detail::accept_as<tcp_stream>(state()); }
+detail::io_task<tcp_stream> tcp_listener::accept() {
+  return detail::selectable_step<detail::accept_as<tcp_stream>>(state());
+}
 
 endpoint tcp_listener::local_endpoint() const { return detail::local_endpoint_of(state()); }
 

@@ -20,26 +20,48 @@ msghdr message_of(iovec& payload, socket_address* peer) noexcept {
   return message;
 }
 
-task<> send_datagram(shared_descriptor socket, iovec payload, std::optional<io::endpoint> remote) {
-  const descriptor_use use(socket, "send from");
-  socket_address peer(remote.value_or(io::endpoint()));
-  msghdr message = message_of(payload, remote.has_value() ? &peer : nullptr);
-  const int result = co_await io_call(use.request(opcode::send_message, &message));
-  if (result < 0 && result != -ECANCELED && remote.has_value()) {
-    use.fail(code_of(result), 0, "to " + remote->to_string());
-  }
-  use.check(result);
-}
+class send_step : public descriptor_use {
+ public:
+  send_step(descriptor_state* socket, iovec payload, std::optional<io::endpoint> remote) noexcept
+      : descriptor_use(socket, "send from"),
+        payload_(payload),
+        remote_(remote),
+        peer_(remote.value_or(io::endpoint())),
+        message_(message_of(payload_, remote.has_value() ? &peer_ : nullptr)) {}
 
-task<io::datagram> receive_datagram(shared_descriptor socket, iovec room) {
-  const descriptor_use use(socket, "receive");
-  socket_address peer;
-  msghdr message = message_of(room, &peer);
-  const int result = co_await io_call(use.request(opcode::receive_message, &message));
-  co_return io::datagram{.size = use.check(result),
-                         .truncated = (message.msg_flags & MSG_TRUNC) != 0,
-                         .sender = peer.to_endpoint()};
-}
+  io_request next() noexcept { return request(opcode::send_message, &message_); }
+  status check(int result) const {
+    if (result >= 0 || result == -ECANCELED || !remote_) return descriptor_use::check(result);
+    return failure(code_of(result), 0, "to " + remote_->to_string());
+  }
+  static void take(int /*result*/) noexcept {}
+
+ private:
+  iovec payload_;
+  std::optional<io::endpoint> remote_;
+  socket_address peer_;
+  msghdr message_;
+};
+
+class receive_step : public descriptor_use {
+ public:
+  receive_step(descriptor_state* socket, std::span<std::byte> room) noexcept
+      : descriptor_use(socket, "receive"),
+        room_(piece_of(room)),
+        message_(message_of(room_, &peer_)) {}
+
+  io_request next() noexcept { return request(opcode::receive_message, &message_); }
+  [[nodiscard]] io::datagram take(int result) const {
+    return {.size = static_cast<std::size_t>(result),
+            .truncated = (message_.msg_flags & MSG_TRUNC) != 0,
+            .sender = peer_.to_endpoint()};
+  }
+
+ private:
+  iovec room_;
+  socket_address peer_;
+  msghdr message_;
+};
 
 }  // namespace
 }  // namespace weft::detail
@@ -63,22 +85,24 @@ udp_socket udp_socket::adopt(int fd) {
 }
 
 void udp_socket::connect(const endpoint& remote) {
-  const detail::descriptor_use use(state(), "connect");
+  detail::descriptor_use use(state().get(), "connect");
+  use.begin().throw_if_failed();
   const detail::socket_address peer(remote);
   const int result = detail::result_of(::connect(use.fd(), peer.get(), peer.length));
-  if (result < 0) use.fail(detail::code_of(result), 0, "to " + remote.to_string());
+  if (result < 0) use.failure(detail::code_of(result), 0, "to " + remote.to_string()).raise();
 }
 
 task<> udp_socket::send_to(const_buffer buffer, const endpoint& remote) {
-  return detail::send_datagram(state(), detail::piece_of(buffer.bytes()), remote);
+  return detail::run_step<detail::send_step>(state(), detail::piece_of(buffer.bytes()), remote);
 }
 
 task<> udp_socket::send(const_buffer buffer) {
-  return detail::send_datagram(state(), detail::piece_of(buffer.bytes()), std::nullopt);
+  return detail::run_step<detail::send_step>(state(), detail::piece_of(buffer.bytes()),
+                                             std::nullopt);
 }
 
-task<datagram> udp_socket::receive_from(mutable_buffer buffer) {
-  return detail::receive_datagram(state(), detail::piece_of(buffer.bytes()));
+detail::io_task<datagram> udp_socket::receive_from(mutable_buffer buffer) {
+  return detail::selectable_step<detail::receive_step>(state(), buffer.bytes());
 }
 
 endpoint udp_socket::local_endpoint() const { return detail::local_endpoint_of(state()); }

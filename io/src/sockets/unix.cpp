@@ -17,12 +17,15 @@ task<io::unix_stream> connect_to_path(socket_address remote, std::string name) {
   for (std::chrono::milliseconds pause{1};; pause = std::min(2 * pause, longest_pause)) {
     shared_descriptor connected;
     task<int> attempt = connect_socket(remote, name, connected);
-    const int result = co_await attempt;
+    status_or<int> ended = co_await try_await(attempt);
+    const int result = co_await propagate(ended);
     if (result != -EAGAIN) {
-      check_result(result, "connect", name);
+      co_await propagate(status_of(result, "connect", name));
       co_return handle_access::make<io::unix_stream>(std::move(connected));
     }
-    co_await sleep_for(pause);  // The backlog is full, and no event tells when that ends.
+    // The backlog is full, and no event tells when that ends.
+    status slept = co_await try_await(sleep_for(pause));
+    co_await propagate(slept);
   }
 }
 
@@ -67,6 +70,8 @@ unix_listener unix_listener::adopt(int fd) {
       detail::adopt_socket(fd, detail::socket_role::unix_listener));
 }
 
-task<unix_stream> unix_listener::accept() { return detail::accept_as<unix_stream>(state()); }
+detail::io_task<unix_stream> unix_listener::accept() {
+  return detail::selectable_step<detail::accept_as<unix_stream>>(state());
+}
 
 }  // namespace weft::io

@@ -55,6 +55,8 @@ fn main() {
         "race_event" => cost(count, races::against_an_event),
         "race_task" => cost(count, races::against_a_task),
         "race_deep_task" => cost(count, races::against_a_deep_task),
+        "select_ready" => cost(count, races::select_ready),
+        "select_waiting" => cost(count, races::select_waiting),
         "join_set" => cost(count, races::spawn_in_join_sets),
         "join_handles" => cost(count, races::spawn_and_join),
         "timeout_ready" => cost(count, |n| races::under_timeouts(n, races::give)),

@@ -17,7 +17,7 @@ where
         .collect()
 }
 
-async fn send_all(out: mpsc::Sender<i64>, numbers: Range<i64>) -> i64 {
+pub async fn send_all(out: mpsc::Sender<i64>, numbers: Range<i64>) -> i64 {
     for number in numbers {
         out.send(number).await.unwrap();
     }

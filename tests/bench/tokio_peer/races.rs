@@ -1,10 +1,11 @@
 //! The same work as in races.cpp.
 
+use crate::messaging::send_all;
 use crate::sum_of;
 use std::future::Future;
 use std::time::Duration;
 use tokio::select;
-use tokio::sync::Notify;
+use tokio::sync::{mpsc, Notify};
 use tokio::task::{yield_now, JoinSet};
 use tokio::time::timeout;
 
@@ -57,6 +58,39 @@ pub async fn against_a_task(count: i64) -> i64 {
 pub async fn against_a_deep_task(count: i64) -> i64 {
     let never = Notify::new();
     race_against(count, || wait_9(&never)).await
+}
+
+pub async fn select_ready(count: i64) -> i64 {
+    let (_to_empty, mut empty) = mpsc::channel::<i64>(1);
+    let (to_full, mut full) = mpsc::channel(1);
+    let mut sum = 0;
+    for i in 0..count {
+        to_full.try_send(i).unwrap();
+        sum += select! {
+            _ = empty.recv() => unreachable!(),
+            number = full.recv() => number.unwrap(),
+        };
+    }
+    sum
+}
+
+pub async fn select_waiting(count: i64) -> i64 {
+    let (to_low, mut low) = mpsc::channel(1);
+    let (to_high, mut high) = mpsc::channel(1);
+    // The tasks get clones, so that neither channel closes before the loop ends.
+    let feeding = vec![
+        tokio::spawn(send_all(to_low.clone(), 0..count / 2)),
+        tokio::spawn(send_all(to_high.clone(), count / 2..count)),
+    ];
+    let mut sum = 0;
+    for _ in 0..count {
+        sum += select! {
+            number = low.recv() => number.unwrap(),
+            number = high.recv() => number.unwrap(),
+        };
+    }
+    sum_of(feeding).await;
+    sum
 }
 
 const BROOD: i64 = 1000;

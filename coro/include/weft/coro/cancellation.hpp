@@ -14,7 +14,8 @@ namespace detail {
 template <class T>
 task<T> run_shielded(task<T> child) {
   const cancel_scope guard(link_kind::shield);
-  co_return co_await child;
+  status_or<T> ended = co_await try_await(child);
+  co_return co_await propagate(ended);
 }
 
 class stop_forwarder {
@@ -30,7 +31,8 @@ template <class T>
 task<T> run_with_token(task<T> child, std::stop_token token) {
   cancel_scope guard;
   const std::stop_callback<stop_forwarder> forward(std::move(token), stop_forwarder(guard));
-  co_return co_await child;
+  status_or<T> ended = co_await try_await(child);
+  co_return co_await propagate(ended);
 }
 
 /// The result of `current_stop_token`: a token that can also be awaited.

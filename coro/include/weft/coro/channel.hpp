@@ -57,6 +57,7 @@ class channel {
   [[nodiscard]] bool try_send(T&& value) {
     detail::wake_list woken;
     const detail::lock_guard lock(queue_);
+    if (closed_) throw channel_closed_error();
     return put(value, woken);
   }
   [[nodiscard]] bool try_send(const T& value) { return try_send(T(value)); }
@@ -98,11 +99,14 @@ class channel {
     send_wait(channel& owner, T& value) noexcept
         : queued_wait(owner.queue_, senders), owner_(owner), value_(value) {}
 
-    void await_resume() {
-      finish();
-      if (error_) std::rethrow_exception(error_);
-      if (!sent_) throw channel_closed_error();
+    void await_resume() { settle().throw_if_failed(); }
+    detail::status settle() noexcept {
+      detail::status ended = queued_wait::settle();
+      if (sent_ || !ended.ok()) return ended;
+      if (error_) return detail::status(std::move(error_));
+      return detail::status::of([] { return channel_closed_error(); });
     }
+    static void take() noexcept {}
     [[nodiscard]] const char* waits_for() const noexcept override { return "channel send"; }
 
     /// Gives the value to `accept`. If moving it throws, that is the sender's error.
@@ -118,7 +122,10 @@ class channel {
     }
 
    private:
-    bool try_now(detail::wake_list& woken) override { return sent_ = owner_.put(value_, woken); }
+    bool try_locked(detail::wake_list& woken) override {
+      sent_ = !owner_.closed_ && owner_.put(value_, woken);
+      return sent_ || owner_.closed_;
+    }
 
     channel& owner_;
     T& value_;
@@ -132,10 +139,14 @@ class channel {
         : queued_wait(owner->queue_, receivers), owner_(*owner) {}
 
     std::optional<T> await_resume() {
-      finish();
-      if (error_) std::rethrow_exception(error_);
-      return std::move(value_);
+      settle().throw_if_failed();
+      return take();
     }
+    detail::status settle() noexcept {
+      detail::status ended = queued_wait::settle();
+      return error_ ? detail::status(std::move(error_)) : std::move(ended);
+    }
+    std::optional<T> take() { return std::move(value_); }
     [[nodiscard]] const char* waits_for() const noexcept override { return "channel receive"; }
 
     /// The receiver is woken whatever happens, so it shares an error in moving the value.
@@ -149,7 +160,7 @@ class channel {
     }
 
    private:
-    bool try_now(detail::wake_list& woken) override {
+    bool try_locked(detail::wake_list& woken) override {
       return owner_.take(value_, woken) || owner_.closed_;
     }
 
@@ -159,7 +170,6 @@ class channel {
   };
 
   bool put(T& value, detail::wake_list& woken) {
-    if (closed_) throw channel_closed_error();
     if (detail::queued_wait* const receiver = queue_.wake_one(woken, receivers)) {
       static_cast<receive_wait*>(receiver)->accept(value);
       return true;

@@ -23,10 +23,11 @@ using kept_element =
 
 template <class Element, class F>
 task<> visit_element(F& fn, Element element, semaphore::guard /*permit*/) {
-  throw_if_stop_requested();
+  co_await propagate(stop_status());
   if constexpr (returns_task<F, Element>) {
     auto child = invoke_with_token(fn, std::forward<Element>(element));
-    static_cast<void>(co_await child);
+    status ended = co_await try_await(child);
+    co_await propagate(ended);
   } else {
     require_nothing_to_await<invoke_result<F, Element>>();
     static_cast<void>(invoke_with_token(fn, std::forward<Element>(element)));
@@ -37,7 +38,8 @@ template <class Range, class F>
 task<> visit_elements(Range& range, semaphore& permits, F& fn, scope& children) {
   const auto end = std::ranges::end(range);
   for (auto position = std::ranges::begin(range); position != end; ++position) {
-    semaphore::guard permit = co_await permits.acquire();
+    status_or<semaphore::guard> acquired = co_await try_await(permits.acquire());
+    semaphore::guard permit = co_await propagate(acquired);
     children.spawn(visit_element<kept_element<Range>>(fn, *position, std::move(permit)));
   }
 }
@@ -47,7 +49,8 @@ template <class Range, class F>
 task<> run_for_each(Range range, std::int64_t limit, F fn) {
   semaphore permits(limit);
   auto body = [&](scope& children) { return visit_elements(range, permits, fn, children); };
-  co_await with_scope(body);
+  status ended = co_await try_await(with_scope(body));
+  co_await propagate(ended);
 }
 
 }  // namespace detail

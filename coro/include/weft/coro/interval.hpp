@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstdint>
 
+#include <weft/coro/detail/selectable_task.hpp>
 #include <weft/coro/duration.hpp>
+#include <weft/coro/sleep.hpp>
 #include <weft/coro/task.hpp>
 
 namespace weft {
@@ -38,20 +40,44 @@ class tick_schedule {
 
 /// A fixed rate without drift for a coroutine's own loop. One task at a time may use it.
 class interval {
+  class tick_wait final : public detail::sleep_wait {
+   public:
+    explicit tick_wait(interval* owner) noexcept : sleep_wait(owner->next_due()), owner_(*owner) {}
+
+    time_point await_resume() {
+      settle().throw_if_failed();
+      return take();
+    }
+    time_point take() noexcept { return owner_.use_tick(); }
+
+   private:
+    interval& owner_;
+  };
+
+  using ticking = detail::operation<tick_wait, interval*>;
+
  public:
   /// The first tick is one `period` from now; for an interval made outside any task, from the
   /// first `tick()`. Throws `std::invalid_argument` unless `period` is above zero.
   explicit interval(any_duration period, missed_tick on_missed_tick = missed_tick::delay);
 
-  /// Waits for the next tick, and returns the time at which it was due.
+  /// Waits for the next tick, and returns the time at which it was due. The result is a
+  /// `task<time_point>`, and also an arm for `select`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and the tick is not used up.
-  task<time_point> tick();
+  detail::selectable_task<time_point, ticking> tick();
 
  private:
+  time_point next_due() noexcept;
+  time_point use_tick() noexcept;
+
   detail::tick_schedule schedule_;
   time_point anchor_;
+  /// Fixed by the first wait for it. Worked out anew, a tick that came due between two tries would
+  /// count as missed.
+  time_point due_;
+  bool has_due_ = false;
   bool started_;
 };
 

@@ -45,6 +45,7 @@ class mutex {
     explicit lock_wait(semaphore* permit) noexcept : acquire_wait(permit) {}
 
     guard await_resume() { return guard(acquire_wait::await_resume()); }
+    guard take() noexcept { return guard(acquire_wait::take()); }
     [[nodiscard]] const char* waits_for() const noexcept override { return "mutex"; }
   };
 

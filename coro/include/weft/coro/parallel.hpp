@@ -74,11 +74,12 @@ using span_element = decltype(span_of(std::declval<First>(), std::declval<Last>(
 template <class T, class Element, class F>
 task<T> await_step(F& fn, Element element) {
   auto child = std::invoke(fn, std::forward<Element>(element));
+  auto ended = co_await try_await(child);
   if constexpr (std::is_same_v<T, std::monostate>) {
-    static_cast<void>(co_await child);
+    static_cast<void>(co_await propagate(ended));
     co_return T();
   } else {
-    co_return co_await child;
+    co_return co_await propagate(ended);
   }
 }
 
@@ -98,10 +99,12 @@ task<Result> run_loop(Span span, T init, F fn, Combine combine) {
       return value;
     }
   };
-  throw_if_stop_requested();
+  co_await cancellation_point();
   if (const std::uint64_t count = span.size(); count > 0) {
-    cancel_scope pieces;  // What stop_loop_and_rethrow() stops.
-    T total = co_await fold<T>(span.origin(), span.origin() + count, step, combine);
+    cancel_scope pieces;  // What stop_loop() stops.
+    task<T> folding = fold<T>(span.origin(), span.origin() + count, step, combine);
+    status_or<T> folded = co_await try_await(folding);
+    T total = co_await propagate(folded);
     init = combine(std::move(init), std::move(total));
   }
   if constexpr (!std::is_void_v<Result>) co_return std::move(init);

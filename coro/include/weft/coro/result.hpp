@@ -46,30 +46,18 @@ class [[nodiscard]] result {
 
 namespace detail {
 
-/// Awaits `child` and puts its result, or `std::monostate`, into `value`.
-template <class T>
-task<> await_into(task<T> child, std::optional<stored_value<T>>& value) {
-  if constexpr (std::is_void_v<T>) {
-    co_await child;
-    value.emplace();
-  } else {
-    T given = co_await child;
-    value.emplace(std::forward<T>(given));
-  }
-}
-
 template <class T>
 task<result<T>> capture_result(task<T> child) {
-  std::optional<stored_value<T>> value;
+  status failure;
   try {
-    co_await await_into(std::move(child), value);
-  } catch (const cancelled_error&) {
-    throw;
-  } catch (...) {
-    co_return result<T>(std::current_exception());
+    status_or<T> ended = co_await try_await(child);
+    if (ended.ok()) co_return result<T>(std::in_place, std::move(ended.value()));
+    failure = std::move(ended);
+  } catch (...) {  // The task was empty, or its value threw as it moved.
+    failure = status(std::current_exception());
   }
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): await_into filled it.
-  co_return result<T>(std::in_place, std::move(*value));
+  if (failure.is_cancelled()) co_await propagate(failure);
+  co_return result<T>(failure.take_error());
 }
 
 }  // namespace detail

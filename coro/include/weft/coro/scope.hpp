@@ -13,6 +13,7 @@
 #include <weft/coro/detail/owned_call.hpp>
 #include <weft/coro/result.hpp>
 #include <weft/coro/task.hpp>
+#include <weft/coro/yield.hpp>
 
 namespace weft {
 
@@ -44,8 +45,8 @@ class scope_join : public group_join {
   void cancel() noexcept;
   /// Waits for the children.
   awaiter operator co_await() noexcept { return awaiter(*this); }
-  /// Rethrows the first error, unless it only comes from `cancel` and there is a result to give.
-  void settle(bool has_result);
+  /// The first failure, unless it only comes from `cancel` and there is a result to return.
+  status settle(bool has_result) noexcept;
 
   /// The task that waits for the children, once the body has ended. For the task dump.
   [[nodiscard]] frame* suspended_body() const noexcept;
@@ -62,7 +63,8 @@ template <class Call>
 task<> run_owned(Call call) {
   if constexpr (is_task<std::invoke_result_t<Call&>>) {
     auto child = call();
-    static_cast<void>(co_await child);
+    status ended = co_await try_await(child);
+    co_await propagate(ended);
   } else {
     require_nothing_to_await<std::invoke_result_t<Call&>>();
     static_cast<void>(call());
@@ -122,18 +124,23 @@ class scope {
 template <class Body>
 task<detail::scope_result<Body>> detail::run_scope(Body body) {
   using value_type = scope_result<Body>;
-  throw_if_stop_requested();
+  co_await cancellation_point();
   std::optional<stored_value<value_type>> value;
   scope children;
   try {
-    auto running = await_into(as_task(std::invoke(body, children)), value);
-    co_await running;
+    task<value_type> running = as_task(std::invoke(body, children));
+    status_or<value_type> ended = co_await try_await(running);
+    if (ended.ok()) {
+      value.emplace(std::move(ended.value()));
+    } else {
+      children.join_.fail(std::move(ended));
+    }
   } catch (...) {
-    children.join_.fail(std::current_exception());
+    children.join_.fail(status(std::current_exception()));
   }
   co_await children.join_;
-  children.join_.settle(std::is_void_v<value_type> || value.has_value());
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): settle() throws if it is empty.
+  co_await propagate(children.join_.settle(std::is_void_v<value_type> || value.has_value()));
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): settle() fails if it is empty.
   if constexpr (!std::is_void_v<value_type>) co_return static_cast<value_type>(std::move(*value));
 }
 

@@ -62,13 +62,14 @@ class semaphore {
     explicit acquire_wait(semaphore* owner) noexcept : queued_wait(owner->queue_), owner_(*owner) {}
 
     guard await_resume() {
-      finish();
-      return guard(owner_);
+      settle().throw_if_failed();
+      return take();
     }
+    guard take() noexcept { return guard(owner_); }
     [[nodiscard]] const char* waits_for() const noexcept override { return "semaphore"; }
 
    private:
-    bool try_now(detail::wake_list& /*woken*/) final { return owner_.take(); }
+    bool try_locked(detail::wake_list& /*woken*/) final { return owner_.take(); }
 
     semaphore& owner_;
   };

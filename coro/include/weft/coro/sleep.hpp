@@ -5,7 +5,6 @@
 
 #include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/detail/wait.hpp>
-#include <weft/coro/detail/wait_queue.hpp>
 #include <weft/coro/duration.hpp>
 #include <weft/coro/task.hpp>
 
@@ -13,13 +12,16 @@ namespace weft {
 
 namespace detail {
 
-class sleep_wait : public wait, private timer {
+class sleep_wait : public wait, public selectable, private timer {
  public:
-  explicit sleep_wait(any_duration delay) noexcept;
-  explicit sleep_wait(time_point until) noexcept;
+  explicit sleep_wait(time_point until) noexcept { deadline = until; }
 
-  void await_resume() { finish(); }
+  void await_resume() { settle().throw_if_failed(); }
+  static void take() noexcept {}
   [[nodiscard]] const char* waits_for() const noexcept final { return "sleep"; }
+
+ protected:
+  bool try_now() override;
 
  private:
   bool start() final;
@@ -29,14 +31,23 @@ class sleep_wait : public wait, private timer {
   timer_service* timers_ = nullptr;
 };
 
+class delay_wait final : public sleep_wait {
+ public:
+  explicit delay_wait(any_duration delay) noexcept;
+
+ private:
+  /// In `when_any`, a delay of zero lets an arm that is ready go first.
+  bool try_now() override { return selection() != nullptr && sleep_wait::try_now(); }
+};
+
 /// A cancel scope that is stopped when its time is up.
 class timeout_scope final : public cancel_scope, private timer {
  public:
   explicit timeout_scope(any_duration limit);
   ~timeout_scope();
 
-  /// In a handler of `cancelled`: throws `timeout_error` if this timer was the cause.
-  void throw_if_timed_out(const cancelled_error& cancelled);
+  /// Turns a cancellation that this timer caused into a `timeout_error`.
+  status explain(status failure) const noexcept;
 
  private:
   void expire(stop_batch& stops) noexcept override;
@@ -47,12 +58,9 @@ class timeout_scope final : public cancel_scope, private timer {
 template <class T>
 task<T> run_with_timeout(task<T> child, any_duration limit) {
   timeout_scope guard(limit);
-  try {
-    co_return co_await child;
-  } catch (const cancelled_error& cancelled) {
-    guard.throw_if_timed_out(cancelled);
-    throw;
-  }
+  status_or<T> ended = co_await try_await(child);
+  if (!ended.ok()) co_await propagate(guard.explain(std::move(ended)));
+  co_return ended.take();  // NOLINT(bugprone-use-after-move): a failure has ended the task.
 }
 
 }  // namespace detail
@@ -61,8 +69,8 @@ task<T> run_with_timeout(task<T> child, any_duration limit) {
 ///
 /// Resumes on: the caller's executor.
 /// Cancellation: throws `cancelled_error` at once.
-inline detail::operation<detail::sleep_wait, any_duration> sleep_for(any_duration delay) noexcept {
-  return detail::operation<detail::sleep_wait, any_duration>(delay);
+inline detail::operation<detail::delay_wait, any_duration> sleep_for(any_duration delay) noexcept {
+  return detail::operation<detail::delay_wait, any_duration>(delay);
 }
 
 /// Like `sleep_for`, until `time`.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <weft/coro/detail/task_promise.hpp>
+#include <weft/coro/detail/try_await.hpp>
 #include <weft/coro/errors.hpp>
 
 namespace weft {
@@ -38,8 +39,10 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
 
     [[gnu::always_inline]] T await_resume() {
       finish();
-      return result_.take();
+      return take();
     }
+
+    [[gnu::always_inline]] T take() { return result_.take(); }
 
    private:
     task& child_;
@@ -169,11 +172,13 @@ namespace detail {
 /// `Held` is the awaitable's type, or a reference to it.
 template <class Held>
 task<await_result_t<Held>> await_in_task(Held awaited) {
-  // Another library's awaitable may insist on an rvalue; weft's own take either.
-  if constexpr (std::is_reference_v<Held> || marked_temporary<Held>) {
+  if constexpr (awaits_to_status<Held&>) {
+    status_or<await_result_t<Held>> ended = co_await try_await(awaited);
+    co_return co_await propagate(ended);
+  } else if constexpr (std::is_reference_v<Held>) {
     co_return co_await awaited;
   } else {
-    co_return co_await std::move(awaited);
+    co_return co_await std::move(awaited);  // Another library's may insist on an rvalue.
   }
 }
 

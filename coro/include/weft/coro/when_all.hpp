@@ -73,6 +73,10 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
 
     [[gnu::always_inline]] Result await_resume() {
       finish();
+      return take();
+    }
+
+    [[gnu::always_inline]] Result take() {
       if constexpr (!std::is_void_v<Result>) return collect(std::make_index_sequence<count>());
     }
 
@@ -122,8 +126,9 @@ using all_of_array =
 
 template <class T>
 task<T> unless_stopped(task<T> child) {
-  throw_if_stop_requested();
-  co_return co_await child;
+  co_await propagate(stop_status());
+  status_or<T> ended = co_await try_await(child);
+  co_return co_await propagate(ended);
 }
 
 /// `as_task`, but a temporary task stays where it is. A named one is emptied, so that naming it
@@ -173,6 +178,10 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
 
     auto await_resume() {
       finish();
+      return take();
+    }
+
+    auto take() {
       if constexpr (in_place) {
         return std::move(slots_);
       } else if constexpr (!std::is_void_v<T>) {
@@ -208,10 +217,9 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
   Children children_;
 };
 
-/// `Element` is `A&&` to move the awaitables out of the vector, or `A&` to borrow them.
-template <class Element, class A>
-all_of_vector<any_already_started<A>, await_result_t<A>> all_of_elements(
-    std::vector<A>& awaitables) {
+/// `Element` is `A&&` to move the awaitables out of the vector or span, or `A&` to borrow them.
+template <class Element, class Range, class A = typename Range::value_type>
+all_of_vector<any_already_started<A>, await_result_t<A>> all_of_elements(Range& awaitables) {
   using result = await_result_t<A>;
   if constexpr (std::is_same_v<A, task<result>>) {
     return all_of_vector<any_already_started<A>, result>(std::move(awaitables));
@@ -262,6 +270,13 @@ detail::all_of_vector<detail::any_already_started<A>, await_result_t<A>> when_al
 template <class T>
 detail::all_of_vector<false, T, std::span<task<T>>> when_all(std::span<task<T>> tasks) noexcept {
   return detail::all_of_vector<false, T, std::span<task<T>>>(tasks);
+}
+
+/// The same for what `read_some`, `tick` and the like return. They are moved out at once.
+template <detail::is_task A>
+  requires(!std::same_as<A, task<await_result_t<A>>>)
+detail::all_of_vector<false, await_result_t<A>> when_all(std::span<A> tasks) {
+  return detail::all_of_elements<A&>(tasks);
 }
 
 /// The same for a named array, with no allocation. Returns an array of the results, or void.

@@ -48,10 +48,10 @@ class buffered_reader {
   task<> read_exactly(mutable_buffer buffer);
 
  private:
-  task<std::size_t> read_step(detail::transfer& reading, std::span<std::byte> room,
-                              std::size_t progress);
-  std::string take_line(const detail::transfer& reading, std::size_t size);
-  void require_within_limit(const detail::transfer& reading, std::size_t length) const;
+  /// `Result` is the count for `read_some`, or void to fill `room`.
+  template <class Result>
+  task<Result> read(std::span<std::byte> room);
+  detail::status check_length(const detail::transfer& reading, std::size_t length) const;
   [[nodiscard]] std::string_view unread() const noexcept;
   std::span<std::byte> make_room();
 

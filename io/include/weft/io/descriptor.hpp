@@ -26,8 +26,8 @@ class descriptor : public stream {
 
   /// Wait until a read, or a write, would not block; an error or a hang-up counts. Any number of
   /// tasks may wait at once.
-  task<> wait_readable();
-  task<> wait_writable();
+  detail::io_task<void> wait_readable();
+  detail::io_task<void> wait_writable();
 };
 
 }  // namespace weft::io

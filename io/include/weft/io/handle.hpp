@@ -4,10 +4,10 @@
 #include <utility>
 
 #include <weft/coro/task.hpp>
+#include <weft/io/detail/io_task.hpp>
 
 namespace weft::detail {
 
-class descriptor_state;
 struct handle_access;
 
 /// Null in a handle that is empty.
@@ -26,6 +26,8 @@ namespace weft::io {
 /// Errors: `std::system_error`, naming the call and the path or address.
 /// Lifetime: the task does not refer to the object, which may be moved or destroyed meanwhile.
 /// Buffers must live until the task has ended.
+///
+/// An `io_task<T>` is a `task<T>` that is also an arm for `select`.
 class handle {
  public:
   handle(const handle&) = delete;

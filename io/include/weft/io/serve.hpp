@@ -41,13 +41,15 @@ task<> serve_connections(shared_descriptor listener, erased_handler handler,
 
 template <class Handler, class Stream>
 task<> run_handler(Handler& handler, Stream connection, std::stop_token draining) {
-  if constexpr (handles<Handler, Stream, std::stop_token>) {
-    auto running = as_task(std::invoke(handler, std::move(connection), std::move(draining)));
-    static_cast<void>(co_await running);
-  } else {
-    auto running = as_task(std::invoke(handler, std::move(connection)));
-    static_cast<void>(co_await running);
-  }
+  auto running = [&] {
+    if constexpr (handles<Handler, Stream, std::stop_token>) {
+      return as_task(std::invoke(handler, std::move(connection), std::move(draining)));
+    } else {
+      return as_task(std::invoke(handler, std::move(connection)));
+    }
+  }();
+  status ended = co_await try_await(running);
+  co_await propagate(ended);
 }
 
 /// `Listener` is a reference if it is borrowed.
@@ -60,7 +62,8 @@ task<> run_server(Listener listener, Handler handler, io::serve_options options,
   };
   task<> server =
       serve_connections(handle_access::state(listener), start, options, std::move(drain));
-  co_await server;
+  status ended = co_await try_await(server);
+  co_await propagate(ended);
 }
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <weft/coro/task.hpp>
+#include <weft/io/detail/io_task.hpp>
 
 namespace weft::detail {
 class signal_subscription;
@@ -23,11 +24,12 @@ class signal_set {
   /// A pending `wait` fails with `std::errc::bad_file_descriptor`.
   ~signal_set();
 
-  /// Returns the oldest signal that has not been given yet. One task may wait at a time.
+  /// Returns the oldest signal that has not been given yet. One task may wait at a time. The
+  /// result is a `task<int>`, and also an arm for `select`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, and no signal is lost.
-  task<int> wait();
+  detail::io_task<int> wait();
 
  private:
   std::unique_ptr<detail::signal_subscription> subscription_;

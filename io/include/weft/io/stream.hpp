@@ -20,7 +20,7 @@ class stream : public handle {
  public:
   /// Waits for at least one byte and returns the count; 0 at the end of the stream, or at once for
   /// an empty buffer.
-  task<std::size_t> read_some(mutable_buffer buffer);
+  detail::io_task<std::size_t> read_some(mutable_buffer buffer);
 
   /// Fills `buffer`, or fails with `errc::end_of_stream`. Whatever it throws, `transfer_error`,
   /// `cancelled_error` or `timeout_error`, says how far it got.

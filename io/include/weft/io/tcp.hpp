@@ -63,7 +63,7 @@ class tcp_listener : public handle {
   [[nodiscard]] static tcp_listener adopt(int fd);
 
   /// Waits for a connection. One that failed while it was queued is skipped.
-  task<tcp_stream> accept();
+  detail::io_task<tcp_stream> accept();
 
   [[nodiscard]] endpoint local_endpoint() const;
 };

@@ -50,7 +50,7 @@ class udp_socket : public handle {
   task<> send(const_buffer buffer);
 
   /// Waits for one datagram.
-  task<datagram> receive_from(mutable_buffer buffer);
+  detail::io_task<datagram> receive_from(mutable_buffer buffer);
 
   [[nodiscard]] endpoint local_endpoint() const;
 };

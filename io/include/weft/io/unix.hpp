@@ -48,7 +48,7 @@ class unix_listener : public handle {
   [[nodiscard]] static unix_listener adopt(int fd);
 
   /// Waits for a connection.
-  task<unix_stream> accept();
+  detail::io_task<unix_stream> accept();
 };
 
 }  // namespace weft::io

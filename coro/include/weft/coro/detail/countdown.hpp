@@ -13,11 +13,12 @@ class countdown {
     explicit zero_wait(countdown* owner) noexcept
         : queued_wait(owner->queue_, 0, owner->source_), owner_(*owner), name_(owner->name_) {}
 
-    void await_resume() { finish(); }
+    void await_resume() { settle().throw_if_failed(); }
+    static void take() noexcept {}
     [[nodiscard]] const char* waits_for() const noexcept override { return name_; }
 
    private:
-    bool try_now(wake_list& /*woken*/) override { return owner_.count_ == 0; }
+    bool try_locked(wake_list& /*woken*/) override { return owner_.count_ == 0; }
 
     countdown& owner_;
     const char* name_;

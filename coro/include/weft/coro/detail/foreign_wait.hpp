@@ -31,14 +31,14 @@ class foreign_awaiter final : public foreign_wait {
  public:
   explicit foreign_awaiter(A&& awaitable) : inner_(get_awaiter(std::forward<A>(awaitable))) {}
 
-  bool await_ready() { return static_cast<bool>(inner_.await_ready()); }
-
   decltype(auto) await_resume() {
-    finish();
+    settle().throw_if_failed();
     return inner_.await_resume();
   }
 
  private:
+  bool try_now() override { return static_cast<bool>(inner_.await_ready()); }
+
   std::coroutine_handle<> suspend_foreign(std::coroutine_handle<> proxy) override {
     using outcome = decltype(inner_.await_suspend(proxy));
     if constexpr (std::is_void_v<outcome>) {

@@ -21,6 +21,9 @@ class fork_join : public group_join, public native_awaiter {
     return suspend_parent(frame_of(parent), where);
   }
 
+  /// Ends the fork, and returns the first failure of a child.
+  status settle() noexcept;
+
  protected:
   fork_join() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero it.
   ~fork_join() = default;
@@ -32,14 +35,14 @@ class fork_join : public group_join, public native_awaiter {
   }
 
   // These take over adopted children, and give true if all have ended. In a cancelled task they
-  // destroy them and throw. They are not inline, or every task would pay to save their registers.
+  // destroy them and fail.  They are not inline, or every task would pay to save their registers.
 
   bool fork(std::span<frame* const> children);
   bool fork(frame& first, frame& second);
   /// Starts the children even in a cancelled task, for those that are `already_started`.
   bool fork_even_if_stopped(std::span<frame* const> children) { return fork_slow(children, true); }
 
-  /// Ends the fork, and rethrows the first exception of a child.
+  /// `settle` and a throw, with the common case inline.
   [[gnu::always_inline]] void finish() {
     this_thread.node = node_.parent();
     // A failure links the node, so this one test covers both.

@@ -34,6 +34,8 @@ struct frame : work {
   void save(std::source_location where) noexcept;
   /// Makes the task ready on its home executor. It may be gone when this returns.
   void post_home() noexcept;
+  /// The same for a task whose wait has ended.
+  void wake() noexcept;
   /// The same for the running task, as it yields.
   void requeue() noexcept;
 

@@ -6,19 +6,20 @@
 
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/join_counter.hpp>
+#include <weft/coro/detail/status.hpp>
 
 namespace weft::detail {
 
 /// What a task ends into.
 class join {
  public:
-  enum class role : std::uint8_t { call, fork, scope, owner };
+  enum class role : std::uint8_t { call, fork, scope, arm, owner };
 
   join(const join&) = delete;
   join& operator=(const join&) = delete;
 
-  /// Takes the exception that ended a child.
-  void fail(std::exception_ptr error) noexcept;
+  /// Takes the failure that ended a child.
+  void fail(status failure) noexcept;
   /// Counts the end of a child that `drive` ran. Returns a task for this thread to go on with.
   frame* child_ended() noexcept;
 
@@ -39,7 +40,7 @@ class join {
 /// The join of a task that no other task awaits, such as a job's.
 class task_owner : public join {
  public:
-  virtual void task_failed(std::exception_ptr error) noexcept = 0;
+  virtual void task_failed(status failure) noexcept = 0;
   virtual void task_ended() noexcept = 0;
   /// The join that this one replaces while its task has switched to another executor.
   [[nodiscard]] virtual join* replaced_join() noexcept { return nullptr; }
@@ -59,38 +60,41 @@ class task_join : public join {
   bool suspend(frame& awaiter, std::int32_t children, std::source_location where) noexcept;
   /// The same after `frame::save`.
   bool suspend_saved(frame& awaiter, std::int32_t children) noexcept;
-  std::exception_ptr take_error() noexcept;
+  status take_status() noexcept { return failed_ ? take_failure() : status(); }
   [[noreturn]] void rethrow();
 
  private:
   friend join;
   friend class group_join;
 
+  status take_failure() noexcept;
+
   frame* awaiter_;
   union {
-    std::exception_ptr error_;  // Alive while `failed_`.
+    std::exception_ptr error_;  // Alive while `failed_`, and null for a plain cancellation.
   };
 };
 
-/// The join of several children. The first exception stops the others.
+/// The join of several children. The first failure stops the others.
 class group_join : public task_join {
  public:
   [[nodiscard]] stop_node& node() noexcept { return node_; }
 
  protected:
   group_join() noexcept : task_join(role::fork) {}
-  explicit group_join(job_state* job) noexcept
-      : task_join(role::scope), node_(link_kind::task_scope, job) {}
+  /// With a cancel scope of its own, in `job`.
+  group_join(role kind, job_state* job) noexcept
+      : task_join(kind), node_(link_kind::task_scope, job) {}
   ~group_join() = default;
+
+  /// Under the node's lock: whether a child has failed other than by cancellation.
+  [[nodiscard]] bool holds_error() const noexcept;
 
   stop_node node_;
 
  private:
   friend join;
-  void fail_group(std::exception_ptr error) noexcept;
+  void fail_group(status failure) noexcept;
 };
-
-/// Whether `error` holds a `cancelled_error`.
-bool is_cancellation(const std::exception_ptr& error) noexcept;
 
 }  // namespace weft::detail

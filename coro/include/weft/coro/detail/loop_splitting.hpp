@@ -46,11 +46,11 @@ class auto_partitioner {
   int forced_splits_;
 };
 
-/// For a step that threw. Stopping the loop's own cancel scope reaches every piece now; from fork
+/// For a step that failed. Stopping the loop's own cancel scope reaches every piece now; from fork
 /// to fork, the stop would wait for siblings that may be queued behind the rest of the loop.
-[[noreturn]] inline void stop_loop_and_rethrow() {
+inline status stop_loop(status failure) noexcept {
   this_thread.scope->request_stop();
-  throw;
+  return failure;
 }
 
 /// Folds at least one step, and moves `position` past those that it took. Not inlined, so that the
@@ -89,18 +89,21 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
   while (first != last) {
     if (partitioner.should_split(last - first)) {
       const std::uint64_t middle = first + ((last - first) / 2);
-      auto [left, right] =
-          co_await when_all(fold_plain<T>(first, middle, step, combine, partitioner.for_half()),
-                            fold_plain<T>(middle, last, step, combine, partitioner.for_half()));
+      auto halves = when_all(fold_plain<T>(first, middle, step, combine, partitioner.for_half()),
+                             fold_plain<T>(middle, last, step, combine, partitioner.for_half()));
+      auto joined = co_await try_await(halves);
+      auto [left, right] = co_await propagate(joined);
       append<T>(total, combine(std::move(left), std::move(right)), combine);
       break;
     }
-    co_await yield_point<yield_kind::when_due>();
+    co_await cancellation_point();
+    status failure;
     try {
       append<T>(total, fold_chunk<T>(first, last, step, combine, partitioner), combine);
     } catch (...) {
-      stop_loop_and_rethrow();
+      failure = stop_loop(status(std::current_exception()));
     }
+    co_await propagate(failure);
   }
   co_return std::move(*total);  // NOLINT(bugprone-unchecked-optional-access)
 }
@@ -109,16 +112,22 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
 template <class T, class Step, class Combine>
 task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine) {
   if (last - first == 1) {
-    throw_if_stop_requested();
+    co_await propagate(stop_status());
+    status failure;
     try {
-      co_return co_await step(first);
+      status_or<T> ended = co_await try_await(step(first));
+      if (ended.ok()) co_return ended.take();
+      failure = std::move(ended);
     } catch (...) {
-      stop_loop_and_rethrow();
+      failure = status(std::current_exception());
     }
+    co_await propagate(stop_loop(std::move(failure)));
   }
   const std::uint64_t middle = first + ((last - first) / 2);
-  auto [left, right] = co_await when_all(fold_tasks<T>(first, middle, step, combine),
-                                         fold_tasks<T>(middle, last, step, combine));
+  auto halves = when_all(fold_tasks<T>(first, middle, step, combine),
+                         fold_tasks<T>(middle, last, step, combine));
+  auto joined = co_await try_await(halves);
+  auto [left, right] = co_await propagate(joined);
   co_return combine(std::move(left), std::move(right));
 }
 

@@ -52,6 +52,8 @@ class scheduler {
  public:
   /// Queues work that is already inside the executor, so it is never refused. Any thread.
   virtual void post(work& item) noexcept = 0;
+  /// Like `post`, for a task that the caller has woken, and that would best run next on its thread.
+  virtual void post_woken(work& item) noexcept { post(item); }
 
   // The rest is called on the executor's own threads, unless it says otherwise.
 

@@ -87,6 +87,11 @@ class steal_deque {
     return size_hint() > 0 && take_back() ? slot(last) : nullptr;
   }
 
+  /// The address of the newest item, or null. A thief may be taking it.
+  [[nodiscard]] const T* peek_newest() const noexcept {
+    return size_hint() > 0 ? slot(own_bottom() - 1) : nullptr;
+  }
+
   /// Moves the boundary ahead of the thieves again, which spares them heavy fences (D3).
   void advance_boundary() noexcept {
     // Relaxed: a stale `top` only leaves the boundary nearer.

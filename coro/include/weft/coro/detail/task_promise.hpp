@@ -69,6 +69,8 @@ class call_join : public task_join, public native_awaiter {
     return suspend(frame_of(caller), 1, where);
   }
 
+  status settle() noexcept { return take_status(); }
+
  protected:
   call_join() noexcept : task_join(role::call) {}
   ~call_join() = default;

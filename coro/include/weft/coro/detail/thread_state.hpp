@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <weft/coro/detail/scheduler.hpp>
+#include <weft/coro/detail/status.hpp>
 #include <weft/coro/detail/steal_deque.hpp>
 #include <weft/coro/detail/stop_tree.hpp>
 
@@ -36,10 +37,14 @@ struct thread_state {
   std::uintptr_t stack_limit = 0;
   /// A task to start once the stack has unwound.
   frame* deferred = nullptr;
-  /// The cooperative budget: forks and waits left until the next `scheduler::checkpoint`.
+  /// The cooperative budget: what is left to spend until the next `scheduler::checkpoint`.
   int budget = 0;
   /// Whether the task that just gave the thread back has suspended rather than ended.
   bool suspended = false;
+  /// Whether the running task is an arm of `when_any` that has yet to suspend.
+  bool starting_arm = false;
+  /// How often `shuffle` was called, which is all the state that it has.
+  std::uint64_t shuffles = 0;
 
   void enter(stop_node& context) noexcept {
     context.link();
@@ -60,15 +65,18 @@ inline bool stop_requested() noexcept {
   return this_thread.scope->may_be_stopped() && this_thread.node->stop_requested();
 }
 
-[[noreturn]] void throw_cancelled();
+/// A cancellation if the running task was asked to stop.
+inline status stop_status() noexcept { return stop_requested() ? status::cancelled() : status(); }
 
-inline void throw_if_stop_requested() {
-  if (stop_requested()) throw_cancelled();
-}
+/// What a wait takes from the cooperative budget. A forked child takes one.
+inline constexpr int cost_of_wait = 16;
+/// The largest budget: 64 waits.
+inline constexpr int full_budget = 64 * cost_of_wait;
 
-/// Spends one unit of the budget. True if other ready work is owed a turn.
-inline bool should_yield() noexcept {
-  return --this_thread.budget < 0 && this_thread.home->checkpoint();
+/// Spends some of the budget. True if other ready work is owed a turn. Every wait that need not
+/// suspend asks here, so no task keeps its thread just because it is always ready.
+inline bool should_yield(int cost = cost_of_wait) noexcept {
+  return (this_thread.budget -= cost) < 0 && this_thread.home->checkpoint();
 }
 
 }  // namespace weft::detail

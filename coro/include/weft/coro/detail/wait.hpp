@@ -6,20 +6,26 @@
 
 #include <weft/coro/detail/awaiter.hpp>
 #include <weft/coro/detail/frame.hpp>
+#include <weft/coro/detail/status.hpp>
 #include <weft/coro/detail/wait_state.hpp>
 
 namespace weft::detail {
 
+class queued_wait;
+class select_wait;
+
 /// The awaiter base of every real wait: a sleep, a lock, a future, an I/O operation. It brings
-/// cancellation, the return home and a line in the task dump.
+/// cancellation, taking turns, the return home and a line in the task dump. A wait belongs either
+/// to a task or, as an *arm*, to a `select_wait`.
 ///
 /// A derived class implements `start` and `abort`, arranges for one call of `complete` or
-/// `complete_cancelled`, and calls `finish` first thing in `await_resume`.
+/// `complete_cancelled`, and calls `settle` first thing in `await_resume`.
 class wait : public stop_listener, public native_awaiter {
  public:
   /// What to do in a task that was asked to stop before it came to wait.
-  enum class if_stopped : std::uint8_t { throw_at_once, start_and_abort };
+  enum class if_stopped : std::uint8_t { fail_at_once, start_and_abort };
 
+  /// Always false, so that a wait that is ready goes through `suspend` like any other.
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): the language calls it.
   [[nodiscard]] bool await_ready() const noexcept { return false; }
 
@@ -29,56 +35,93 @@ class wait : public stop_listener, public native_awaiter {
     return suspend(frame_of(task), where);
   }
 
-  /// Ends the wait, from any thread. The wait may be gone when these return.
+  /// Leaves the stop tree, and says whether the wait was cancelled.
+  status settle() noexcept {
+    if (since_ != unregistered) unregister();
+    return cancelled_ ? status::cancelled() : status();
+  }
+
+  /// These end the wait, from any thread. It may be gone when they return. A caller that holds a
+  /// lock passes `stops`, which then drops the other arms of a `select`.
   void complete() noexcept;
+  void complete(stop_batch& stops) noexcept;
   void complete_cancelled() noexcept;
 
-  /// For a signaller that has something to give. False if a stop came first.
-  [[nodiscard]] bool try_claim() noexcept { return state_.try_claim(); }
+  /// For a signaller that has something to give. False if a stop or another arm came first.
+  [[nodiscard]] bool try_claim() noexcept { return is_arm_ ? try_claim_arm() : state_.try_claim(); }
   [[nodiscard]] bool is_stopping() const noexcept { return state_.is_stopping(); }
 
   /// For the task dump: "mutex", "sleep", "read".
   [[nodiscard]] virtual const char* waits_for() const noexcept = 0;
   [[nodiscard]] frame& task() const noexcept { return *task_; }
   [[nodiscard]] time_point since() const noexcept { return since_; }
+  /// Null unless it is an arm.
+  [[nodiscard]] select_wait* selection() const noexcept { return is_arm_ ? select_ : nullptr; }
 
   /// `stop_batch::claim` on a started wait aborts that wait alone.
   bool claim_stop() noexcept final { return state_.request_stop(); }
 
  protected:
   explicit wait(wait_source source = wait_source::inside,
-                if_stopped policy = if_stopped::throw_at_once) noexcept
+                if_stopped policy = if_stopped::fail_at_once) noexcept
       : stop_listener(link_kind::wait), source_(source), policy_(policy) {}
   ~wait() = default;
 
+  /// Does the operation if it need not wait. Nothing else knows the wait yet.
+  virtual bool try_now() { return false; }
   /// Hands the wait to whatever will complete it. False if it is over already. It may throw only
   /// while nothing else knows the wait.
   virtual bool start() = 0;
   /// Hurries the wait to its end. Called at most once, after `start`, on any thread and with no
   /// lock held. It may race with completion, but the caller keeps the wait alive.
   virtual void abort(stop_batch& stops) noexcept = 0;
+  [[nodiscard]] virtual queued_wait* as_queued() noexcept { return nullptr; }
 
-  /// Leaves the stop tree, and throws `cancelled_error` after `complete_cancelled`.
-  void finish();
+  /// Whether it competes in a `select` or a `when_any`. Then `try_now` must really try: a ready
+  /// rival would always win against a wait that left it to the next poll.
+  [[nodiscard]] bool has_rivals() const noexcept { return is_arm_ || this_thread.starting_arm; }
+
+  /// Of a wait that has suspended.
   void unregister() noexcept;
   /// `complete` for a thread of the task's home executor that has nothing else on its stack.
   void complete_and_run() noexcept;
 
-  /// Whether `await_ready` may try to succeed without suspending.
-  static bool may_skip() noexcept { return !stop_requested() && !should_yield(); }
-
  private:
+  friend select_wait;
+
   static constexpr time_point unregistered = time_point::min();
 
   bool suspend(frame& task, std::source_location where);
+  bool register_and_start(frame& task, std::source_location where);
+  bool try_claim_arm() noexcept;
   void deliver_stop(stop_batch& batch) noexcept final;
+  void resume(stop_batch& stops) noexcept;
 
   wait_state<> state_;
   wait_source source_;
   if_stopped policy_;
   bool cancelled_ = false;
-  frame* task_ = nullptr;
+  bool is_arm_ = false;
+  union {
+    frame* task_ = nullptr;
+    select_wait* select_;
+  };
   time_point since_ = unregistered;
+};
+
+/// Marks a wait that can be an arm of `select`: one that is aborted has had no effect.
+struct selectable {};
+
+/// The result of a call such as `mutex::lock`: a movable description, from which `co_await` builds
+/// the immovable `Awaiter`.
+template <class Awaiter, class Argument>
+class [[nodiscard("weft: nothing happens until you co_await it")]] operation {
+ public:
+  explicit operation(Argument argument) noexcept : argument_(argument) {}
+  Awaiter operator co_await() const { return Awaiter(argument_); }
+
+ private:
+  Argument argument_;
 };
 
 }  // namespace weft::detail

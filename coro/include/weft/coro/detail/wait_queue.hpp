@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <utility>
 
 #include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/intrusive_list.hpp>
@@ -11,9 +13,20 @@ namespace weft::detail {
 class wait_queue;
 
 /// A wait in a `wait_queue`.
-class queued_wait : public wait, public list_hook<queued_wait> {
+class queued_wait : public wait, public list_hook<queued_wait>, public selectable {
  public:
-  bool await_ready() { return may_skip() && attempt(false); }
+  status settle() noexcept {
+    status ended = wait::settle();
+    return orphaned_ ? orphan_error() : std::move(ended);
+  }
+
+  [[nodiscard]] wait_queue& queue() const noexcept { return queue_; }
+
+  // Under the queue's lock.
+
+  /// Does the operation if it need not wait. Waits that it releases go into `woken`.
+  virtual bool try_locked(class wake_list& woken) = 0;
+  void enqueue() noexcept;
 
  protected:
   /// `side` tells a channel's senders from its receivers.
@@ -22,18 +35,14 @@ class queued_wait : public wait, public list_hook<queued_wait> {
       : wait(source), queue_(queue), side_(side) {}
   ~queued_wait() = default;
 
-  /// Under the queue's lock: does the operation if it need not wait. Waits that it releases go
-  /// into `woken`.
-  virtual bool try_now(class wake_list& woken) = 0;
-
-  void finish();
-
  private:
   friend wait_queue;
 
-  bool attempt(bool or_queue);
-  bool start() final { return !attempt(true); }
+  bool try_now() final;
+  bool start() final;
   void abort(stop_batch& stops) noexcept final;
+  queued_wait* as_queued() noexcept final { return this; }
+  status orphan_error() const noexcept;
 
   wait_queue& queue_;
   std::uint8_t side_;
@@ -58,8 +67,8 @@ class wake_list {
 
 /// The lock and the FIFO of waiters inside a mutex, a semaphore, an event, a latch or a channel.
 ///
-/// A cancelled wait stays listed until its canceller takes it out. Signallers step over it and the
-/// destructor waits for it, so a canceller never finds the object gone.
+/// A wait that was cancelled, or has lost a `select`, stays listed until it is aborted. Signallers
+/// step over it and the destructor waits for it, so an abort never finds the object gone.
 class wait_queue : public futex_mutex {
  public:
   wait_queue() = default;
@@ -70,25 +79,18 @@ class wait_queue : public futex_mutex {
 
   // Under the lock.
 
-  /// Moves the first live wait into `woken` and returns it, if it is on `side`.
-  queued_wait* wake_one(wake_list& woken, std::uint8_t side = 0) noexcept;
+  /// Moves the first live wait on `side` into `woken`, and returns it or null.
+  queued_wait* wake_one(wake_list& woken, std::uint8_t side = 0) noexcept {
+    return sides_[side].empty() ? nullptr : claim_first(woken, sides_[side]);
+  }
   void wake_all(wake_list& woken, std::uint8_t side = 0) noexcept;
 
  private:
   friend queued_wait;
-  intrusive_list<queued_wait> waits_;
-};
 
-/// The result of a call such as `mutex::lock`: a movable description, from which `co_await` builds
-/// the immovable `Awaiter`.
-template <class Awaiter, class Argument>
-class [[nodiscard("weft: nothing happens until you co_await it")]] operation {
- public:
-  explicit operation(Argument argument) noexcept : argument_(argument) {}
-  Awaiter operator co_await() const { return Awaiter(argument_); }
+  static queued_wait* claim_first(wake_list& woken, intrusive_list<queued_wait>& waits) noexcept;
 
- private:
-  Argument argument_;
+  std::array<intrusive_list<queued_wait>, 2> sides_;
 };
 
 }  // namespace weft::detail

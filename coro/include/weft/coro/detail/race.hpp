@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <coroutine>
+#include <cstddef>
+#include <source_location>
+#include <span>
+
+#include <weft/coro/task.hpp>
+
+namespace weft::detail {
+
+class race;
+
+/// One arm of a `when_any`: a task, and the join that it ends into.
+class race_arm : public join {
+ public:
+  /// Takes over `body`, which will write to `result`. An arm that is not `skippable` may stand for
+  /// work that is under way, and always starts, so that it is cancelled and joined.
+  template <class T>
+  void adopt(task<T>& body, result_target<T>* result, bool skippable) noexcept {
+    task_ = &task_access::release(body, result);
+    skippable_ = skippable;
+  }
+
+  [[nodiscard]] bool succeeded() const noexcept { return !failed_; }
+
+  /// The `work::run` of an arm that has not started.
+  static void start(work& item) noexcept;
+
+ protected:
+  race_arm() noexcept : join(role::arm) {}
+  ~race_arm() = default;
+
+ private:
+  friend join;
+  friend race;
+
+  race* race_;
+  frame* task_;
+  bool skippable_;
+};
+
+/// The join and the cancel scope of the arms of one `when_any`. The first to end stops the others.
+class race : public group_join {
+  class awaiter : public native_awaiter, public std::suspend_always {
+   public:
+    explicit awaiter(race& owner) noexcept : owner_(owner) {}
+
+    template <class Promise>
+    bool await_suspend(std::coroutine_handle<Promise> caller,
+                       std::source_location where = std::source_location::current()) noexcept {
+      return owner_.run(frame_of(caller), where);
+    }
+
+   private:
+    race& owner_;
+  };
+
+ public:
+  /// It reorders `arms`, which have adopted their tasks.
+  explicit race(std::span<race_arm*> arms) noexcept;
+
+  /// Starts the arms, and waits for them all.
+  awaiter operator co_await() noexcept { return awaiter(*this); }
+  /// The first failure, if no arm succeeded. Otherwise an error is reported, since a result must
+  /// not be lost.
+  status settle() noexcept;
+  /// The first arm that succeeded.
+  [[nodiscard]] const race_arm* winner() const noexcept {
+    return winner_.load(std::memory_order_relaxed);
+  }
+
+  /// Before an arm's end is counted.
+  void arm_ended(race_arm& arm) noexcept;
+
+ private:
+  friend race_arm;
+
+  bool run(frame& caller, std::source_location where) noexcept;
+  [[nodiscard]] bool has_error() noexcept;
+
+  std::span<race_arm*> arms_;
+  std::atomic<race_arm*> winner_{nullptr};  // Relaxed: it is read after the join.
+};
+
+}  // namespace weft::detail

@@ -1,0 +1,90 @@
+#pragma once
+
+// Failures inside weft travel as values. A throw takes microseconds for each frame that it leaves,
+// so one happens only where a failure enters a user's coroutine.
+
+#include <exception>
+#include <optional>
+#include <typeinfo>
+#include <utility>
+
+#include <weft/coro/detail/result_slot.hpp>
+
+namespace weft::detail {
+
+/// The part of `error` that a handler for `type` would see, or null.
+const void* find_exception(const std::exception_ptr& error, const std::type_info& type) noexcept;
+
+/// C++26's `std::exception_ptr_cast`: a `catch` without the throw.
+template <class Error>
+const Error* exception_cast(const std::exception_ptr& error) noexcept {
+  return static_cast<const Error*>(find_exception(error, typeid(Error)));
+}
+
+/// Whether `error` holds a `cancelled_error`.
+bool is_cancellation(const std::exception_ptr& error) noexcept;
+
+/// How a task or a wait ended: well, with an exception, or with a plain cancellation, which needs
+/// no exception object.
+class [[nodiscard]] status {
+ public:
+  status() noexcept = default;
+  /// A failure. Null stands for a plain cancellation.
+  explicit status(std::exception_ptr error) noexcept : error_(std::move(error)), failed_(true) {}
+
+  static status cancelled() noexcept { return status(nullptr); }
+  /// A failure with the exception that `make()` returns, or else throws for want of memory.
+  template <class Make>
+  static status of(Make make) noexcept {
+    try {
+      return status(std::make_exception_ptr(make()));
+    } catch (...) {
+      return status(std::current_exception());
+    }
+  }
+
+  [[nodiscard]] bool ok() const noexcept { return !failed_; }
+  [[nodiscard]] bool is_cancelled() const noexcept {
+    return failed_ && (!error_ || is_cancellation(error_));
+  }
+  /// Null for a plain cancellation.
+  [[nodiscard]] const std::exception_ptr& error() const noexcept { return error_; }
+
+  // These move the exception out, so that it dies with whoever handles it.
+
+  std::exception_ptr take_error() noexcept { return std::move(error_); }
+  /// Of a failure, and never null.
+  std::exception_ptr take_exception() noexcept;
+  [[noreturn]] void raise();
+  void throw_if_failed() {
+    if (failed_) [[unlikely]] {
+      raise();
+    }
+  }
+
+ private:
+  std::exception_ptr error_;
+  bool failed_ = false;
+};
+
+/// A `T`, which may be void or a reference, or the failure that came instead.
+template <class T>
+class [[nodiscard]] status_or : public status {
+ public:
+  // NOLINTNEXTLINE(google-explicit-constructor): so that a function can return its failure.
+  status_or(status failure) noexcept : status(std::move(failure)) {}
+  template <class... Args>
+  explicit status_or(std::in_place_t tag, Args&&... args)
+      : value_(tag, std::forward<Args>(args)...) {}
+
+  // These two need it to be ok().
+  stored_value<T>& value() noexcept {
+    return *value_;  // NOLINT(bugprone-unchecked-optional-access)
+  }
+  T take() { return static_cast<T>(std::move(value())); }
+
+ private:
+  std::optional<stored_value<T>> value_;
+};
+
+}  // namespace weft::detail
