@@ -38,7 +38,7 @@ void drive(frame& task) noexcept {
     this_thread.enter(*next->node);
     this_thread.suspended = false;
     next->handle().resume();
-    this_thread.starting_arm = false;
+    if (this_thread.deferred == nullptr) this_thread.starting_arm = false;
     next = this_thread.suspended ? std::exchange(this_thread.deferred, nullptr)
                                  : parent->child_ended();
   }

@@ -1,3 +1,5 @@
+#include <thread>
+
 #include <weft/coro/detail/futex.hpp>
 #include <weft/coro/detail/futex_mutex.hpp>
 
@@ -11,9 +13,15 @@ void futex_mutex::lock_contended() noexcept {
     // Relaxed: only a hint for try_lock().
     if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return;
   }
-  // Acquire pairs with the release in unlock().
-  while (state_.exchange(contended, std::memory_order_acquire) != unlocked) {
-    futex_wait(state_, contended);
+  // As `contended`, since others may be asleep. Relaxed: try_lock_as() acquires.
+  while (!try_lock_as(contended)) {
+    std::uint32_t seen = locked;
+    if (state_.compare_exchange_strong(seen, contended, std::memory_order_relaxed) ||
+        seen == contended) {
+      futex_wait(state_, contended);
+    } else if (seen == locked_briefly) {
+      std::this_thread::yield();  // Its holder has lost its CPU, and will wake nobody.
+    }
   }
 }
 

@@ -84,7 +84,7 @@ void group_join::fail_group(status failure) noexcept {
   bool kept = true;
   node_.link();
   {
-    const lock_guard lock(node_.lock());
+    const brief_lock_guard lock(node_.lock());
     if (!std::exchange(failed_, true)) {
       std::construct_at(&error_, std::move(error));
     } else if (!cancelled && !holds_error()) {

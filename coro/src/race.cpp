@@ -13,12 +13,17 @@ bool race::run(frame& caller, std::source_location where) noexcept {
   node_.attach(*this_thread.node);
   // The first to start would otherwise always win against others that are ready too.
   shuffle(arms_);
-  // From the queue, arms take turns. As forks, a long computation would hold up the next arm.
   for (race_arm* const arm : arms_) {
     arm->race_ = this;
     frame& task = *arm->task_;
     task.parent = arm;
     task.node = &node_;
+    if (arm == arms_.front() && arms_.size() > 1) {
+      this_thread.deferred = &task;  // It needs no queue, as we are about to suspend.
+      this_thread.starting_arm = true;
+      continue;
+    }
+    // From the queue, arms take turns. As forks, a long computation would hold up the next arm.
     task.run = &race_arm::start;
     this_thread.home->post_woken(task);
   }

@@ -20,7 +20,7 @@ semaphore::semaphore(std::int64_t permits)
     : permits_(detail::not_negative(permits, "semaphore permits")), total_(permits) {}
 
 semaphore::guard semaphore::try_acquire() noexcept {
-  const detail::lock_guard lock(queue_);
+  const detail::brief_lock_guard lock(queue_);
   return take() ? guard(*this) : guard();
 }
 
@@ -49,7 +49,7 @@ bool semaphore::take() noexcept {
 
 void semaphore::give(std::int64_t count) noexcept {
   detail::wake_list woken;
-  const detail::lock_guard lock(queue_);
+  const detail::brief_lock_guard lock(queue_);
   // A permit goes straight to a waiter, so that no newcomer can take it first.
   while (count > 0 && queue_.wake_one(woken) != nullptr) --count;
   permits_ += count;

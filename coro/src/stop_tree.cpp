@@ -67,7 +67,7 @@ std::uint32_t stop_node::stopped_bit() const noexcept {
 
 void stop_node::attach(stop_node& parent) noexcept {
   parent.link();
-  const lock_guard lock(parent.lock_);
+  const brief_lock_guard lock(parent.lock_);
   parent_ = &parent;
   parent.children_.push_back(*this);
   if (kind() != link_kind::shield && parent.stopped_bit() != 0) {
@@ -78,7 +78,7 @@ void stop_node::attach(stop_node& parent) noexcept {
 void stop_node::link_fork() noexcept {
   // The recursion is bounded: unlinked forks are all nested calls on one native stack.
   parent_->link();
-  const lock_guard lock(parent_->lock_);
+  const brief_lock_guard lock(parent_->lock_);
   if (is_linked()) return;
   std::construct_at(&children_);
   scope_ = &parent_->nearest_scope();
@@ -89,7 +89,7 @@ void stop_node::link_fork() noexcept {
 
 void stop_node::detach() noexcept {
   {
-    const lock_guard lock(parent_->lock_);
+    const brief_lock_guard lock(parent_->lock_);
     parent_->children_.remove(*this);
   }
   drop_token();  // Its lock also waits for a request_stop() on this node to leave it.
@@ -100,7 +100,7 @@ void stop_node::detach() noexcept {
 }
 
 void stop_node::drop_token() noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   if (token_bridge* const bridge = token_bridge::in(children_)) {
     children_.remove(*bridge);
     bridge->release();
@@ -134,13 +134,13 @@ bool stop_node::stop_requested() const noexcept {
 }
 
 bool stop_node::add(stop_listener& listener) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   children_.push_back(listener);
   return stopped_bit() == 0;
 }
 
 void stop_node::remove(stop_listener& listener) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   children_.remove(listener);
 }
 

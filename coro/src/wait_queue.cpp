@@ -7,24 +7,27 @@
 namespace weft::detail {
 
 bool queued_wait::try_now() {
+  if (queue_.had_to_queue_[side_].load(std::memory_order_relaxed) && selection() == nullptr)
+    return false;
   wake_list woken;
-  const lock_guard lock(queue_);
+  const brief_lock_guard lock(queue_);
   return try_locked(woken);
 }
 
 bool queued_wait::start() {
   wake_list woken;
-  const lock_guard lock(queue_);
-  if (try_locked(woken)) return false;
-  enqueue();
-  return true;
+  const brief_lock_guard lock(queue_);
+  const bool must_queue = !try_locked(woken);
+  if (must_queue) enqueue();
+  queue_.had_to_queue_[side_].store(must_queue, std::memory_order_relaxed);
+  return must_queue;
 }
 
 void queued_wait::enqueue() noexcept { queue_.sides_[side_].push_back(*this); }
 
 void queued_wait::abort(stop_batch& /*stops*/) noexcept {
   {
-    const lock_guard lock(queue_);
+    const brief_lock_guard lock(queue_);
     queue_.sides_[side_].remove(*this);
   }
   complete_cancelled();

@@ -6,7 +6,7 @@
 namespace weft::detail {
 
 void ready_queue::push(work& item) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   items_.push_back(item);
   size_.fetch_add(1, std::memory_order_seq_cst);  // Pairs with empty().
 }
@@ -24,7 +24,7 @@ void ready_queue::shrink(std::int64_t count) noexcept {
 
 work* ready_queue::pop() noexcept {
   if (empty()) return nullptr;
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   work* const item = items_.pop_front();
   if (item != nullptr) shrink(1);
   return item;

@@ -56,7 +56,7 @@ class channel {
   /// Throws `channel_closed_error` if it is closed.
   [[nodiscard]] bool try_send(T&& value) {
     detail::wake_list woken;
-    const detail::lock_guard lock(queue_);
+    const detail::brief_lock_guard lock(queue_);
     if (closed_) throw channel_closed_error();
     return put(value, woken);
   }
@@ -66,7 +66,7 @@ class channel {
   [[nodiscard]] std::optional<T> try_receive() {
     std::optional<T> value;
     detail::wake_list woken;
-    const detail::lock_guard lock(queue_);
+    const detail::brief_lock_guard lock(queue_);
     take(value, woken);
     return value;
   }

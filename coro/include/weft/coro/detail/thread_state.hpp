@@ -41,7 +41,7 @@ struct thread_state {
   int budget = 0;
   /// Whether the task that just gave the thread back has suspended rather than ended.
   bool suspended = false;
-  /// Whether the running task is an arm of `when_any` that has yet to suspend.
+  /// Whether the running task is an arm of `when_any` that has yet to wait.
   bool starting_arm = false;
   /// How often `shuffle` was called, which is all the state that it has.
   std::uint64_t shuffles = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -90,6 +91,9 @@ class wait_queue : public futex_mutex {
 
   static queued_wait* claim_first(wake_list& woken, intrusive_list<queued_wait>& waits) noexcept;
 
+  /// Whether the last wait on each side had to queue, as in request and reply. The next one then
+  /// saves itself a first try. Relaxed: only a hint.
+  std::array<std::atomic<bool>, 2> had_to_queue_{};
   std::array<intrusive_list<queued_wait>, 2> sides_;
 };
 

@@ -34,6 +34,8 @@ class wait_state {
 
   /// True if the caller must resume the task.
   [[nodiscard]] bool complete() noexcept {
+    // Once it is claimed and let go, nobody else changes it. Acquire pairs with release().
+    if (bits_.load(std::memory_order_acquire) == claimed) return true;
     return (bits_.fetch_or(done, std::memory_order_acq_rel) & held) == 0;
   }
 
