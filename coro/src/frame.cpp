@@ -60,9 +60,9 @@ void promise_base::unhandled_exception() noexcept {
 }
 
 void end_task(frame& task, status failure) noexcept {
-  join& parent = *task.parent;
+  // First, so that siblings are stopped before a parameter's destructor can wake them.
+  task.parent->fail(std::move(failure));
   task.handle().destroy();
-  parent.fail(std::move(failure));
 }
 
 void call_join::defer(frame& child) noexcept {

@@ -32,9 +32,14 @@ detail::selectable_task<time_point, interval::ticking> interval::tick() {
   return {detail::as_task(ticking(this)), ticking(this)};
 }
 
-time_point interval::next_due() noexcept {
+bool interval::tick_wait::try_now() {
+  set_deadline(owner_.next_due(has_rivals()));
+  return sleep_wait::try_now();
+}
+
+time_point interval::next_due(bool in_race) noexcept {
   if (!std::exchange(started_, true)) anchor_ = now();
-  if (!std::exchange(has_due_, true)) due_ = schedule_.next(anchor_, now());
+  if (!std::exchange(has_due_, true) || !in_race) due_ = schedule_.next(anchor_, now());
   return due_;
 }
 

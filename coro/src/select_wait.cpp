@@ -113,7 +113,8 @@ bool select_wait::start_arm(wait& arm) noexcept {
 }
 
 void select_wait::arm_ended(wait& arm, stop_batch& stops) noexcept {
-  // An arm whose end has no effect, such as a sleep, is chosen only here.
+  // An arm whose end has no effect, such as a sleep, is chosen only here. So is an I/O
+  // operation that was aborted, whose result then says why.
   if (!arm.cancelled_ && choose_if(arm, [] { return true; })) abort(stops);
   if (choice_.arrive()) {
     cancelled_ = winner() == nullptr;

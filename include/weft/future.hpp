@@ -94,9 +94,11 @@ class future : public detail::already_started {
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error` at once, and the job runs on.
-  detail::operation<detail::ready_wait, detail::future_state*> ready() const {
+  detail::operation<detail::ready_wait, detail::future_state*> ready() const& {
     return detail::operation<detail::ready_wait, detail::future_state*>(&state());
   }
+  /// The future is borrowed, so name it first.
+  void ready() const&& = delete;
 
  private:
   friend detail::future_access;

@@ -1,5 +1,7 @@
 #include "work_stealing/overtaking.hpp"
 
+#include <utility>
+
 namespace weft::detail {
 namespace {
 
@@ -9,6 +11,9 @@ constexpr int recursion_depth = 3;
 constexpr int most_nodes_searched = 16;
 /// How often such a task may overtake the same fork.
 constexpr int most_times_in_recursion = 8;
+/// A loop round a recursion overtakes ever different forks, so now and then any one will do. A
+/// prime, so that no short loop falls in step with it.
+constexpr unsigned most_times_in_all = 251;
 
 bool is_in_recursion() noexcept {
   int forks = 0;
@@ -24,9 +29,9 @@ bool is_in_recursion() noexcept {
 
 int overtaking::count(const steal_deque<frame>& forks) noexcept {
   const frame* const newest = forks.peek_newest();
-  times_ = newest == fork_ ? times_ + 1 : 1;
-  fork_ = newest;
-  if (newest == nullptr) times_ = 0;
+  if (newest == nullptr) return 0;
+  times_ = std::exchange(fork_, newest) == newest ? times_ + 1 : 1;
+  if (++all_times_ % most_times_in_all == 0) times_ += most_times_in_recursion;
   return times_;
 }
 

@@ -25,6 +25,7 @@ class overtaking {
 
   const frame* fork_ = nullptr;  // Only an address.
   int times_ = 0;
+  unsigned all_times_ = 0;
 };
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@ namespace weft::detail {
 namespace {
 
 constexpr std::int64_t most_stolen_at_once = 32;
+constexpr int most_slot_uses_in_a_row = 16;
 
 /// For a count that only one thread writes.
 void increment(std::atomic<std::int64_t>& count) noexcept {
@@ -13,23 +14,23 @@ void increment(std::atomic<std::int64_t>& count) noexcept {
 }  // namespace
 
 work* run_queue::pop() noexcept {
+  slot_uses_in_a_row_ = 0;
   work* const item = queue_.pop();
   if (item != nullptr) increment(pops_);
   return item;
 }
 
 bool run_queue::try_push_next(work& item) noexcept {
-  // Relaxed: only we fill it.
-  if (next_.load(std::memory_order_relaxed) != nullptr) return false;
+  if (has_next() || slot_uses_in_a_row_ == most_slot_uses_in_a_row) return false;
+  ++slot_uses_in_a_row_;
   increment(slot_uses_);
   next_.store(&item, std::memory_order_seq_cst);  // Pairs with empty() and pop_next().
   return true;
 }
 
 work* run_queue::pop_next() noexcept {
-  // The load is only a hint. Acquire pairs with try_push_next(), for a thief.
-  if (next_.load(std::memory_order_relaxed) == nullptr) return nullptr;
-  return next_.exchange(nullptr, std::memory_order_acquire);
+  // Acquire pairs with try_push_next(), for a thief.
+  return has_next() ? next_.exchange(nullptr, std::memory_order_acquire) : nullptr;
 }
 
 work* run_queue::steal(run_queue& own, time_point now) noexcept {

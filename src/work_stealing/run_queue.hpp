@@ -27,9 +27,14 @@ class run_queue {
 
   void push(work& item) noexcept { queue_.push(item); }
   work* pop() noexcept;
-  /// False if the slot is taken. So tasks that are woken together run in that order.
+  /// False if the slot is taken, so that tasks which are woken together run in that order, or if
+  /// it has gone ahead of the queue often enough.
   bool try_push_next(work& item) noexcept;
   work* pop_next() noexcept;
+  /// Relaxed: a hint, but never wrongly false for the owner.
+  [[nodiscard]] bool has_next() const noexcept {
+    return next_.load(std::memory_order_relaxed) != nullptr;
+  }
 
   // Any thread.
 
@@ -52,6 +57,7 @@ class run_queue {
   std::atomic<work*> next_{nullptr};
   count pops_{0};
   count slot_uses_{0};
+  int slot_uses_in_a_row_ = 0;  // The owner's alone.
 
   // What the last look found. Only thieves touch these.
   alignas(cache_line) std::atomic<time_point> next_look_{};

@@ -81,9 +81,9 @@ void worker::sleep() noexcept {
   if (pool_.sleepers().announce_sleep(index_, searching_)) pool_.wake_if_work_is_left();
 
   metrics_.parked.store(true, std::memory_order_relaxed);
-  defers_wake_ = true;
+  polling_ = defers_wake_ = true;
   driver_.park(was_watching_ ? std::chrono::steady_clock::now() + watch_time : time_point::max());
-  defers_wake_ = false;
+  polling_ = defers_wake_ = false;
   count_checkpoint();
   metrics_.parked.store(false, std::memory_order_seq_cst);  // See watchdog_state.
   pool_.watchdog_signal().unpark();

@@ -59,7 +59,7 @@ void worker::post(work& item) noexcept {
 
 void worker::post_woken(work& item) noexcept {
   // What a poll wakes has no waker to follow, and joins the queue.
-  if (defers_wake_ || !slot_open_ || !ready_.try_push_next(item)) ready_.push(item);
+  if (polling_ || !slot_open_ || !ready_.try_push_next(item)) ready_.push(item);
   if (defers_wake_) {
     wake_pending_ = true;
   } else if (pool_.sleepers().is_unattended()) {
@@ -68,6 +68,7 @@ void worker::post_woken(work& item) noexcept {
 }
 
 void worker::requeue(work& item) noexcept {
+  // If a fork is overdue, this task makes way for it, and end_turn() need not.
   if (!std::exchange(fork_overdue_, false) && overtaken_.keeps_place(deque_.forks)) {
     yielded_ = static_cast<frame*>(&item);
     this_thread.budget = 0;  // Then next_local() sees whether its slice is over.
@@ -94,10 +95,11 @@ bool worker::checkpoint() noexcept {
   deque_.forks.advance_boundary();
   const time_point now = std::chrono::steady_clock::now();
   if (slicer_.refill(now) && !turn_over_) {
-    defers_wake_ = true;
+    polling_ = true;
     driver_.poll(now);
-    defers_wake_ = false;
-    fork_overdue_ = overtaken_.is_overdue(deque_.forks);
+    polling_ = false;
+    const bool in_task = this_thread.node != nullptr;
+    fork_overdue_ = in_task && overtaken_.is_overdue(deque_.forks);
     turn_over_ =
         fork_overdue_ || !ready_.empty() || !pool_.injection_queue().empty() || !suspended_.empty();
   }
@@ -115,15 +117,23 @@ work* worker::next_local() noexcept {
   if (yielded_ != nullptr) return std::exchange(yielded_, nullptr);
   // Nothing else begins while the deque has forks: it could bury them for as long as it runs.
   if (frame* const entry = deque_.forks.pop()) return &claim(*entry);
-  if (work* const item = ready_.pop_next()) return item;
+  if (work* const item = ready_.has_next() ? next_woken() : nullptr) return item;
   slot_open_ = true;
   if (work* const item = ready_first_ ? next_ready() : next_suspended(*this)) return item;
   return ready_first_ ? next_suspended(*this) : next_ready();
 }
 
+work* worker::next_injected_if_due() noexcept {
+  return ready_picks_++ % injection_queue_interval == 0 ? pool_.injection_queue().pop() : nullptr;
+}
+
+work* worker::next_woken() noexcept {
+  work* const item = next_injected_if_due();
+  return item != nullptr ? item : ready_.pop_next();
+}
+
 work* worker::next_ready() noexcept {
-  work* item =
-      ready_picks_++ % injection_queue_interval == 0 ? pool_.injection_queue().pop() : nullptr;
+  work* item = next_injected_if_due();
   if (item == nullptr) item = ready_.pop();
   if (item == nullptr) item = pool_.injection_queue().pop();
   took_ready_ = took_ready_ || item != nullptr;
@@ -149,7 +159,8 @@ void worker::end_turn() noexcept {
   turn_over_ = false;
   this_thread.budget = slicer_.budget();
   // What was left in the slot by the turn before does not count as a turn.
-  if (std::exchange(slot_open_, false)) ready_first_ = !std::exchange(took_ready_, false);
+  if (slot_open_) ready_first_ = !took_ready_;
+  slot_open_ = took_ready_ = false;
   // A task that keeps forking cannot yield, so its newest child goes behind the older forks.
   frame* const split_off = std::exchange(fork_overdue_, false) ? deque_.forks.pop() : nullptr;
   // Without memory the tree stays, and has another turn.

@@ -63,6 +63,8 @@ class worker {
 
  private:
   work* next_local() noexcept;
+  work* next_injected_if_due() noexcept;
+  work* next_woken() noexcept;
   work* next_ready() noexcept;
   work* next_suspended(worker& owner) noexcept;
   /// Readies a fork or a suspended deque to run. For the latter, our own deque must be empty.
@@ -103,6 +105,7 @@ class worker {
   bool took_ready_ = false;
   /// While set, a post wakes nobody, since this worker is about to look at its own queue.
   bool defers_wake_ = false;
+  bool polling_ = false;
   bool wake_pending_ = false;
 };
 

@@ -165,21 +165,27 @@ bool reactor::read_inbox() noexcept {
   return true;
 }
 
+void reactor::run_and_follow_up(timeout limit) noexcept {
+  run(limit);
+  // An arm that has just won has posted the cancellations of its rivals, and waits for them.
+  if (read_inbox()) run(no_wait);
+}
+
 void reactor::poll() noexcept {
   const owner_lock lock(*this);
   read_inbox();
-  run(no_wait);
+  run_and_follow_up(no_wait);
 }
 
 void reactor::wait(time_point deadline) noexcept {
   const owner_lock lock(*this);
   if (read_inbox() || was_woken_) {
-    run(no_wait);
+    run_and_follow_up(no_wait);
   } else if (deadline == time_point::max()) {
-    run(std::nullopt);
+    run_and_follow_up(std::nullopt);
   } else {
     const time_point now = std::chrono::steady_clock::now();
-    run(std::max(deadline, now) - now);
+    run_and_follow_up(std::max(deadline, now) - now);
   }
   if (std::exchange(was_woken_, false)) {  // Only here, or the owner could miss a wake-up.
     eventfd_t count = 0;
@@ -192,7 +198,7 @@ void reactor::wake() noexcept { ::eventfd_write(wake_fd_.get(), 1); }
 void reactor::poll_for_owner() noexcept {
   if (exclusive_ || !owner_lock_.try_lock()) return;
   read_inbox();
-  run(no_wait);
+  run_and_follow_up(no_wait);
   owner_lock_.unlock();
 }
 

@@ -86,6 +86,7 @@ class reactor : public poller {
   void cancel(io_operation& stopping) noexcept;
   void offload(io_operation& fresh);
   void deliver(io_operation& over, int result) noexcept;
+  void run_and_follow_up(timeout limit) noexcept;
   bool read_inbox() noexcept;
   io_operation* next_posted() noexcept;
 

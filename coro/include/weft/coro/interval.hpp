@@ -42,7 +42,7 @@ class tick_schedule {
 class interval {
   class tick_wait final : public detail::sleep_wait {
    public:
-    explicit tick_wait(interval* owner) noexcept : sleep_wait(owner->next_due()), owner_(*owner) {}
+    explicit tick_wait(interval* owner) noexcept : sleep_wait(time_point()), owner_(*owner) {}
 
     time_point await_resume() {
       settle().throw_if_failed();
@@ -51,6 +51,8 @@ class interval {
     time_point take() noexcept { return owner_.use_tick(); }
 
    private:
+    bool try_now() override;
+
     interval& owner_;
   };
 
@@ -69,12 +71,12 @@ class interval {
   detail::selectable_task<time_point, ticking> tick();
 
  private:
-  time_point next_due() noexcept;
+  time_point next_due(bool in_race) noexcept;
   time_point use_tick() noexcept;
 
   detail::tick_schedule schedule_;
   time_point anchor_;
-  /// Fixed by the first wait for it. Worked out anew, a tick that came due between two tries would
+  /// A loop of races keeps to it. Worked out anew, a tick that came due between two of them would
   /// count as missed.
   time_point due_;
   bool has_due_ = false;

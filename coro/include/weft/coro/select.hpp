@@ -44,7 +44,7 @@ class select_awaiter final : public select_wait {
   }
 
   result take() {
-    return visit_winner([](auto& arm, auto index) {
+    result taken = visit_winner([](auto& arm, auto index) {
       if constexpr (std::is_void_v<decltype(arm.take())>) {
         arm.take();
         return result(index);
@@ -52,6 +52,9 @@ class select_awaiter final : public select_wait {
         return result(index, arm.take());
       }
     });
+    // The awaiter lives to the end of the statement, which may go on to use an arm's socket.
+    std::apply([](auto&... slots) { (slots.reset(), ...); }, slots_);
+    return taken;
   }
 
  private:

@@ -21,6 +21,7 @@ class sleep_wait : public wait, public selectable, private timer {
   [[nodiscard]] const char* waits_for() const noexcept final { return "sleep"; }
 
  protected:
+  void set_deadline(time_point until) noexcept { deadline = until; }
   bool try_now() override;
 
  private:

@@ -97,6 +97,7 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
       break;
     }
     co_await cancellation_point();
+    if (stop_requested()) continue;  // It came while this piece had yielded.
     status failure;
     try {
       append<T>(total, fold_chunk<T>(first, last, step, combine, partitioner), combine);

@@ -101,8 +101,10 @@ class arm_slot {
   }
   arm_slot(const arm_slot&) = delete;
   arm_slot& operator=(const arm_slot&) = delete;
-  ~arm_slot() {
-    if (wait_ != nullptr) std::destroy_at(&awaiter_);
+  ~arm_slot() { reset(); }
+
+  void reset() noexcept {
+    if (std::exchange(wait_, nullptr) != nullptr) std::destroy_at(&awaiter_);
   }
 
   /// Null if the arm is off.

@@ -70,7 +70,7 @@ tried<std::remove_reference_t<A>> try_await(A&& awaited) noexcept {
   return tried<std::remove_reference_t<A>>(awaited);
 }
 
-/// Ends the running task as an exception would: destroys its locals, and fails its join.
+/// Ends the running task as an exception would: fails its join, and destroys its locals.
 void end_task(frame& task, status failure) noexcept;
 
 template <class Status>
