@@ -19,7 +19,9 @@ work* shuffler::pick(ready_queue& ready, fork_queue& forks, fork_queue::tree_ref
     candidate next;
     next.item = forks.restore_tree(ready.pop(), next.tree);
     next.is_fork = next.item == nullptr;
-    if (next.is_fork && fork_candidates_ < most_fork_candidates) next.item = forks.pop(next.tree);
+    if (next.is_fork && fork_candidates_ < most_fork_candidates) {
+      next.item = forks.pop_within_tree(next.tree);
+    }
     if (next.item == nullptr) break;
     if (next.is_fork) ++fork_candidates_;
     candidates_.push_back(std::move(next));

@@ -6,9 +6,9 @@
 namespace weft::detail {
 namespace {
 
-/// Now and then a task that yields leaves its tree, and so does a fork, or a loop would keep
-/// burying its siblings. A prime, so that no short loop falls in step with it.
-constexpr unsigned steps_until_new_tree = 251;
+/// Now and then a task that yields does leave its tree, or a loop that yields and forks would
+/// keep burying its siblings. A prime, so that no short loop falls in step with it.
+constexpr unsigned yields_until_new_tree = 251;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ void fork_queue::push(work& fork, tree_ref& current) noexcept {
   current->forks.push_front(fork);
 }
 
-work* fork_queue::pop(tree_ref& current) noexcept {
+work* fork_queue::pop_within_tree(tree_ref& current) noexcept {
   tree* const next = trees_.pop_front();
   if (next == nullptr) return nullptr;
   work* const fork = next->forks.pop_front();
@@ -31,12 +31,20 @@ work* fork_queue::pop(tree_ref& current) noexcept {
     current = next->self;
     trees_.push_back(*next);
   }
-  if (++next->pops % steps_until_new_tree == 0) current.reset();
+  return fork;
+}
+
+work* fork_queue::pop(tree_ref& current) noexcept {
+  work* const fork = pop_within_tree(current);
+  // One fork in 256 leaves its tree, or a loop that only forks would bury its siblings. Which one
+  // is left to chance: a fixed period could always miss the last fork of a round.
+  random_ = (random_ * 1'664'525U) + 1'013'904'223U;
+  if (fork != nullptr && random_ >> 24U == 0) current.reset();
   return fork;
 }
 
 void fork_queue::record_yield(const work& task, const tree_ref& current) noexcept {
-  if (current == nullptr || ++current->yields % steps_until_new_tree == 0) return;
+  if (current == nullptr || ++current->yields % yields_until_new_tree == 0) return;
   try {
     yielded_.push_back({.task = &task, .from = current});
   } catch (const std::bad_alloc&) {

@@ -6,6 +6,7 @@
 // which keeps memory in proportion to its depth. Trees take turns: on one stack for all, a long
 // computation would bury the forks of the others until it ends.
 
+#include <cstdint>
 #include <list>
 #include <memory>
 
@@ -27,6 +28,8 @@ class fork_queue {
   /// Adds `fork` to `current`, which begins here if it is null.
   void push(work& fork, tree_ref& current) noexcept;
   /// Returns the next fork and sets `current` to its tree, or returns null.
+  work* pop_within_tree(tree_ref& current) noexcept;
+  /// The same, but now and then the fork begins a tree of its own.
   work* pop(tree_ref& current) noexcept;
 
   /// For a task that yields into the executor's FIFO. It mostly stays in its tree, or
@@ -40,7 +43,6 @@ class fork_queue {
   struct tree : list_hook<tree> {
     work_list forks;
     unsigned yields = 0;
-    unsigned pops = 0;
     /// Keeps it alive while it is in `trees_`.
     tree_ref self;
   };
@@ -54,6 +56,7 @@ class fork_queue {
 
   intrusive_list<tree> trees_;       // Those that have forks.
   std::list<yielded_task> yielded_;  // In the order of the FIFO.
+  std::uint32_t random_ = 0;
   /// Shared by new trees for as long as there is no memory.
   tree overflow_{};
 };

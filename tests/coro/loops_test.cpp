@@ -201,6 +201,16 @@ TEST_F(ForEach, AnExceptionStartsNoMoreCallsAndCancelsTheRest) {
   EXPECT_EQ(started, 3);
 }
 
+TEST_F(ForEach, AnExceptionTakesNoFurtherElement) {
+  std::istringstream numbers("1 2 3 4");
+  const auto visit = [](int) { return fail_after(1s, "first"); };
+  EXPECT_EQ(loop.block_on(outcome_of(for_each(std::views::istream<int>(numbers), 1, visit))),
+            "first");
+  int next = 0;
+  numbers >> next;
+  EXPECT_EQ(next, 3);  // The second was read while the loop waited for a place.
+}
+
 TEST_F(ForEach, RefusesALimitBelowOne) {
   EXPECT_THROW(static_cast<void>(for_each(std::views::iota(0, 1), 0, [](int) {})),
                std::invalid_argument);

@@ -186,27 +186,48 @@ TEST(LoopThatYieldsAndForks, LetsItsSiblingStartWithinABoundedNumberOfRounds) {
   }
 }
 
+task<> descend_widely(turn_counter& turns) {
+  turns.step();
+  std::vector<task<>> children(20);
+  for (task<>& each : children) each = descend_widely(turns);
+  co_await when_all(children);
+}
+
+TEST(RecursionThroughWideForks, LetsAnotherTreeRunWithinAFewTurns) {
+  expect_waits_within(4, 3 * steps_per_turn, [](turn_counter& turns) {
+    return awaiting(when_any(turns.waiting_tree(3, 2), descend_widely(turns)));
+  });
+}
+
 /// Counts the frames that are alive, on one thread.
 struct frame_counter {
-  task<> descend(int levels, bool yielding) {
+  task<> descend(int levels) {
     most = std::max(most, ++alive);
-    if (yielding) co_await yield();
-    if (levels > 1) co_await when_all(descend(levels - 1, yielding), descend(levels - 1, yielding));
+    for (int i = 0; i < yields; ++i) co_await yield();
+    if (levels > 1) co_await when_all(descend(levels - 1), descend(levels - 1));
     --alive;
   }
 
+  int yields = 0;
   int alive = 0;
   int most = 0;
 };
 
-TEST(TreeWithoutDeques, UnfoldsDepthFirstEvenIfEveryTaskYields) {
+TEST(Tree, UnfoldsDepthFirstEvenIfEveryTaskYields) {
   constexpr int levels = 14;
-  for (const bool yielding : {false, true}) {
-    frame_counter frames;
-    sync_wait(frames.descend(levels, yielding));
-    thread_pool({.core_threads = 1}).spawn(frames.descend(levels, yielding)).get();
+  for (const int yields : {0, 1}) {
+    frame_counter frames{.yields = yields};
+    sync_wait(frames.descend(levels));
+    thread_pool({.core_threads = 1}).spawn(frames.descend(levels)).get();
     EXPECT_GE(frames.most, levels);
-    EXPECT_LE(frames.most, 4 * levels) << "yielding: " << yielding;
+    EXPECT_LE(frames.most, 4 * levels) << "yields: " << yields;
+  }
+  // The outer two levels give way and make four trees, and a few more split off for a while.
+  for (const int yields : {0, 1, 2}) {
+    frame_counter frames{.yields = yields};
+    work_stealing_pool({.threads = 1}).spawn(frames.descend(levels)).get();
+    EXPECT_GE(frames.most, levels);
+    EXPECT_LE(frames.most, 12 * levels) << "yields: " << yields;
   }
 }
 
