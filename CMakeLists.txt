@@ -3,7 +3,7 @@ project(weft VERSION 1.0.0 LANGUAGES CXX
         DESCRIPTION "C++20 coroutine executors for Linux: thread pools, work stealing, timers and I/O")
 
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
-option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need oneTBB, Boost, CLI11 and a JDK" OFF)
+option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need oneTBB, Boost, a JDK and tokio" OFF)
 option(WEFT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
