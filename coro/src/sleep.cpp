@@ -36,7 +36,7 @@ void timeout_scope::expire(stop_batch& stops) noexcept { request_stop(stops); }
 
 status timeout_scope::explain(status failure) const noexcept {
   if (!failure.is_cancelled() || !stop_requested() || parent()->stop_requested()) return failure;
-  const auto* const cancelled = exception_cast<cancelled_error>(failure.error());
+  const cancelled_error* const cancelled = as_cancellation(failure.error());
   const std::size_t progress = cancelled != nullptr ? cancelled->bytes_transferred() : 0;
   return status::of([progress] { return timeout_error(progress); });
 }

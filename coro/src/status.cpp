@@ -7,18 +7,25 @@
 
 namespace weft::detail {
 
-// libstdc++'s ABI fixes both steps: an exception_ptr is the address of the thrown object, and
-// __do_catch is what its unwinder calls to match a handler.
-const void* find_exception(const std::exception_ptr& error, const std::type_info& type) noexcept {
+const cancelled_error* as_cancellation(const std::exception_ptr& error) noexcept {
   if (!error) return nullptr;
+#ifdef __GLIBCXX__
+  // C++26 calls this exception_ptr_cast. libstdc++'s ABI fixes both steps: an exception_ptr is the
+  // address of the thrown object, and __do_catch is what its unwinder calls to match a handler.
   void* object = nullptr;
   static_assert(sizeof error == sizeof object);
   std::memcpy(static_cast<void*>(&object), static_cast<const void*>(&error), sizeof object);
-  return type.__do_catch(error.__cxa_exception_type(), &object, 1) ? object : nullptr;
-}
-
-bool is_cancellation(const std::exception_ptr& error) noexcept {
-  return exception_cast<cancelled_error>(error) != nullptr;
+  const bool matches = typeid(cancelled_error).__do_catch(error.__cxa_exception_type(), &object, 1);
+  return matches ? static_cast<const cancelled_error*>(object) : nullptr;
+#else
+  try {
+    std::rethrow_exception(error);
+  } catch (const cancelled_error& cancelled) {
+    return &cancelled;
+  } catch (...) {
+    return nullptr;
+  }
+#endif
 }
 
 std::exception_ptr status::take_exception() noexcept {

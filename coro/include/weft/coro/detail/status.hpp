@@ -5,24 +5,19 @@
 
 #include <exception>
 #include <optional>
-#include <typeinfo>
 #include <utility>
 
 #include <weft/coro/detail/result_slot.hpp>
+#include <weft/coro/errors.hpp>
 
 namespace weft::detail {
 
-/// The part of `error` that a handler for `type` would see, or null.
-const void* find_exception(const std::exception_ptr& error, const std::type_info& type) noexcept;
+/// The `cancelled_error` in `error`, or null: a `catch` without the throw.
+const cancelled_error* as_cancellation(const std::exception_ptr& error) noexcept;
 
-/// C++26's `std::exception_ptr_cast`: a `catch` without the throw.
-template <class Error>
-const Error* exception_cast(const std::exception_ptr& error) noexcept {
-  return static_cast<const Error*>(find_exception(error, typeid(Error)));
+inline bool is_cancellation(const std::exception_ptr& error) noexcept {
+  return as_cancellation(error) != nullptr;
 }
-
-/// Whether `error` holds a `cancelled_error`.
-bool is_cancellation(const std::exception_ptr& error) noexcept;
 
 /// How a task or a wait ended: well, with an exception, or with a plain cancellation, which needs
 /// no exception object.
