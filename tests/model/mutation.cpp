@@ -1,5 +1,6 @@
 #include "model/mutation.hpp"
 
+#include <cstddef>
 #include <string>
 
 namespace weft::model {
@@ -10,7 +11,11 @@ bool applied = false;
 
 /// Whether `signature`, as the compiler spells it, is that of a member called `name`.
 bool is_function(std::string_view signature, std::string_view name) noexcept {
-  const std::string_view head = signature.substr(0, signature.find('('));
+  std::size_t parameters = signature.find('(');
+  while (signature.substr(parameters).starts_with("(anonymous namespace)")) {  // From clang.
+    parameters = signature.find('(', parameters + 1);
+  }
+  const std::string_view head = signature.substr(0, parameters);
   return head.ends_with(name) && head.substr(0, head.size() - name.size()).ends_with("::");
 }
 
