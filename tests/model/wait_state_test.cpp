@@ -153,6 +153,8 @@ TEST(WaitModel, FailsWithoutAnOrdering) {
                                      weaken("release", update, acq_rel, release),
                                      weaken("set_unless", update, acq_rel, acquire),
                                  }));
+  // Only a wait that was claimed takes the shortcut in complete().
+  EXPECT_TRUE(catches_each(permits, {weaken("complete", load, acquire, relaxed)}));
 }
 
 TEST(WaitModel, FailsWithoutAStep) {
