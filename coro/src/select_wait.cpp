@@ -26,7 +26,7 @@ class select_wait::all_queues_locked {
 
  private:
   [[nodiscard]] wait_queue* after(const wait_queue* previous) const noexcept {
-    constexpr std::less<const wait_queue*> below;
+    constexpr std::less<> below;
     wait_queue* next = nullptr;
     for (wait* const arm : arms_) {
       const queued_wait* const queued = arm->as_queued();

@@ -91,9 +91,11 @@ class server {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
       semaphore::guard slot = co_await propagate(acquired);
       try {
-        auto accepted = co_await try_await(run_step<accept_step>(listener_));
-        if (accepted.is_cancelled()) co_await propagate(status::cancelled());
-        accepted.throw_if_failed();
+        status_or<shared_descriptor> accepted =
+            co_await try_await(run_step<accept_step>(listener_));
+        status ended = accepted.take_status();
+        if (ended.is_cancelled()) co_await propagate(ended);
+        ended.throw_if_failed();
         handlers.spawn(run_connection(accepted.take(), std::move(slot)));
         pause = first_back_off;
         accept_more(handlers);
@@ -135,7 +137,7 @@ class server {
     if (!slot) {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
       if (acquired.ok()) slot = acquired.take();
-      ended = std::move(acquired);
+      ended = acquired.take_status();
     }
     try {
       if (ended.ok()) {
@@ -166,8 +168,8 @@ task<> serve_connections(shared_descriptor listener, erased_handler handler,
                          io::serve_options options, std::stop_token drain) {
   server running(std::move(listener), std::move(handler), options, std::move(drain));
   auto race = when_any(running.run_connections(), running.outlast_grace_period());
-  status ended = co_await try_await(race);
-  co_await propagate(ended);
+  auto ended = co_await try_await(race);
+  static_cast<void>(co_await propagate(ended));
   co_await propagate(stop_status());  // Handlers that were cancelled during a drain end quietly.
   running.log_cut_connections();
 }

@@ -29,9 +29,10 @@ using step_result = decltype(std::declval<Call&>().take(0));
 
 template <single_step Call, class... Args>
 task<step_result<Call>> run_step(shared_descriptor state, Args... args) {
-  co_await cancellation_point();
   Call call(state.get(), args...);
-  co_await propagate(call.begin());
+  status begun = call.begin();
+  if (!begun.ok()) co_await cancellation_point();
+  co_await propagate(begun);
   const int result = co_await io_call(call.next());
   co_await propagate(call.check(result));
   co_return call.take(result);

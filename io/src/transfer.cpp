@@ -53,11 +53,13 @@ std::span<iovec> skip_bytes(std::span<iovec> pieces, std::size_t count) noexcept
 /// `Pieces` is an array or a vector of `iovec`.
 template <class Pieces>
 task<> write_pieces(shared_descriptor state, Pieces pieces, file_offset offset) {
-  co_await cancellation_point();
   transfer writing(state.get(), "write", sides::writing, offset);
-  co_await propagate(writing.begin());
-  std::size_t progress = 0;
-  for (std::span<iovec> rest = skip_bytes(pieces, 0); !rest.empty();) {
+  status begun = writing.begin();
+  std::span<iovec> rest = skip_bytes(pieces, 0);
+  // Only then: a reply should go out first, and yield afterwards.
+  if (!begun.ok() || rest.empty()) co_await cancellation_point();
+  co_await propagate(begun);
+  for (std::size_t progress = 0; !rest.empty();) {
     const int result = co_await io_call(writing.write(rest));
     co_await propagate(writing.check(result, progress));
     if (result == 0)

@@ -35,7 +35,8 @@ work* loop_core::pick() {
 }
 
 bool loop_core::run_one() {
-  if ((this_thread.budget -= cost_of_wait) < 0 || !has_ready()) {
+  this_thread.budget -= cost_of_wait;
+  if (this_thread.budget < 0 || !has_ready()) {
     driver_.poll(now());
     this_thread.budget = full_budget;
   }

@@ -13,8 +13,10 @@
 #include "support/sample_tasks.hpp"
 
 namespace weft::testing::io_tests::throws {
+namespace {
 constinit std::atomic<int> thrown = 0;
 }
+}  // namespace weft::testing::io_tests::throws
 
 /// Every throw and rethrow starts here.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -163,13 +165,13 @@ TEST_F(Throws, AClassDerivedFromCancelledErrorStillCountsAsACancellation) {
     virtual ~first_base() = default;
   };
   struct own_error : first_base, cancelled_error {
-    own_error() : cancelled_error(7) {}
+    using cancelled_error::cancelled_error;
   };
   const auto translate = [this]() -> task<> {
     try {
       co_await never.wait();
     } catch (const cancelled_error&) {
-      throw own_error();
+      throw own_error(7);
     }
   };
   const failure outcome = loop.block_on(failure_of(with_timeout(translate(), 1s)));

@@ -53,7 +53,8 @@ TEST(IoTurns, ServeTakesAWholeBacklogInAFewRounds) {
   turn_counter turns;
   const auto count_rounds = [&]() -> task<int> {
     int rounds = 0;
-    for (; greeted < clients; ++rounds) {
+    while (greeted < clients) {
+      ++rounds;
       turns.step();
       co_await yield();
     }
@@ -76,7 +77,6 @@ IO_TEST(IoTurns, ASendDoesNotWaitBehindASiblingThatComputes) {
     EXPECT_EQ(watched.revents, POLLIN);
     co_return;
   };
-  co_await yield();  // A fresh budget, so that the sends come first.
   co_await when_all(link.server.write_all("reply"),
                     block_until_readable(link.client.native_handle()));
   co_await when_all(datagrams.send_to("reply", datagrams.local_endpoint()),

@@ -60,7 +60,8 @@ TEST(NextSlot, APairThatKeepsTalkingLetsQueuedAndInjectedJobsIn) {
     holding.open();
     submitted.wait();
     pool.execute([&] { ++done; });
-    for (; done < jobs + 1; ++round_trips) {
+    while (done < jobs + 1) {
+      ++round_trips;
       co_await requests.send(0);
       static_cast<void>(co_await replies.receive());
     }

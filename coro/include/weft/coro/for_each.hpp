@@ -26,8 +26,8 @@ task<> visit_element(F& fn, Element element, semaphore::guard /*permit*/) {
   co_await propagate(stop_status());
   if constexpr (returns_task<F, Element>) {
     auto child = invoke_with_token(fn, std::forward<Element>(element));
-    status ended = co_await try_await(child);
-    co_await propagate(ended);
+    auto ended = co_await try_await(child);
+    static_cast<void>(co_await propagate(ended));
   } else {
     require_nothing_to_await<invoke_result<F, Element>>();
     static_cast<void>(invoke_with_token(fn, std::forward<Element>(element)));

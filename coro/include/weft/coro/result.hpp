@@ -52,7 +52,7 @@ task<result<T>> capture_result(task<T> child) {
   try {
     status_or<T> ended = co_await try_await(child);
     if (ended.ok()) co_return result<T>(std::in_place, std::move(ended.value()));
-    failure = std::move(ended);
+    failure = ended.take_status();
   } catch (...) {  // The task was empty, or its value threw as it moved.
     failure = status(std::current_exception());
   }

@@ -63,8 +63,8 @@ template <class Call>
 task<> run_owned(Call call) {
   if constexpr (is_task<std::invoke_result_t<Call&>>) {
     auto child = call();
-    status ended = co_await try_await(child);
-    co_await propagate(ended);
+    auto ended = co_await try_await(child);
+    static_cast<void>(co_await propagate(ended));
   } else {
     require_nothing_to_await<std::invoke_result_t<Call&>>();
     static_cast<void>(call());
@@ -133,7 +133,7 @@ task<detail::scope_result<Body>> detail::run_scope(Body body) {
     if (ended.ok()) {
       value.emplace(std::move(ended.value()));
     } else {
-      children.join_.fail(std::move(ended));
+      children.join_.fail(ended.take_status());
     }
   } catch (...) {
     children.join_.fail(status(std::current_exception()));

@@ -60,8 +60,8 @@ template <class T>
 task<T> run_with_timeout(task<T> child, any_duration limit) {
   timeout_scope guard(limit);
   status_or<T> ended = co_await try_await(child);
-  if (!ended.ok()) co_await propagate(guard.explain(std::move(ended)));
-  co_return ended.take();  // NOLINT(bugprone-use-after-move): a failure has ended the task.
+  if (!ended.ok()) co_await propagate(guard.explain(ended.take_status()));
+  co_return ended.take();
 }
 
 }  // namespace detail

@@ -48,8 +48,8 @@ task<> run_handler(Handler& handler, Stream connection, std::stop_token draining
       return as_task(std::invoke(handler, std::move(connection)));
     }
   }();
-  status ended = co_await try_await(running);
-  co_await propagate(ended);
+  auto ended = co_await try_await(running);
+  static_cast<void>(co_await propagate(ended));
 }
 
 /// `Listener` is a reference if it is borrowed.

@@ -118,7 +118,7 @@ task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine&
     try {
       status_or<T> ended = co_await try_await(step(first));
       if (ended.ok()) co_return ended.take();
-      failure = std::move(ended);
+      failure = ended.take_status();
     } catch (...) {
       failure = status(std::current_exception());
     }

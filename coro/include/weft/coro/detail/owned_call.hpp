@@ -50,8 +50,8 @@ using job_result = typename unwrap_task<invoke_result<F, Args...>>::type;
 
 template <class T>
 task<> discard_result(task<T> child) {
-  status ended = co_await try_await(child);
-  co_await propagate(ended);
+  auto ended = co_await try_await(child);
+  static_cast<void>(co_await propagate(ended));
 }
 
 /// A callable with copies of its arguments, to be kept until its task has ended.

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/result_slot.hpp>
@@ -64,13 +65,19 @@ class [[nodiscard]] status {
 
 /// A `T`, which may be void or a reference, or the failure that came instead.
 template <class T>
-class [[nodiscard]] status_or : public status {
+class [[nodiscard]] status_or {
  public:
+  /// Only for void may `ended` be ok.
   // NOLINTNEXTLINE(google-explicit-constructor): so that a function can return its failure.
-  status_or(status failure) noexcept : status(std::move(failure)) {}
-  template <class... Args>
-  explicit status_or(std::in_place_t tag, Args&&... args)
-      : value_(tag, std::forward<Args>(args)...) {}
+  status_or(status ended) noexcept : status_(std::move(ended)) {
+    if constexpr (std::is_void_v<T>) value_.emplace();
+  }
+  template <class Value>
+  explicit status_or(std::in_place_t tag, Value&& value)
+      : value_(tag, std::forward<Value>(value)) {}
+
+  [[nodiscard]] bool ok() const noexcept { return status_.ok(); }
+  status take_status() noexcept { return std::move(status_); }
 
   // These two need it to be ok().
   stored_value<T>& value() noexcept {
@@ -79,6 +86,7 @@ class [[nodiscard]] status_or : public status {
   T take() { return static_cast<T>(std::move(value())); }
 
  private:
+  status status_;
   std::optional<stored_value<T>> value_;
 };
 

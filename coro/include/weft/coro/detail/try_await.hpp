@@ -40,11 +40,11 @@ class try_awaiter : public native_awaiter {
     return inner_.await_suspend(task, where);
   }
 
-  status_or<value_type> await_resume() {
+  std::conditional_t<std::is_void_v<value_type>, status, status_or<value_type>> await_resume() {
     if (status ended = inner_.settle(); !ended.ok()) return ended;
     if constexpr (std::is_void_v<value_type>) {
       inner_.take();
-      return status_or<void>(std::in_place);
+      return {};
     } else {
       return status_or<value_type>(std::in_place, inner_.take());
     }
@@ -64,7 +64,8 @@ class [[nodiscard]] tried {
   A* awaited_;
 };
 
-/// Awaits to a `status_or`. A temporary must be awaited in the same statement.
+/// Awaits to a `status_or`, or a `status` for void. A temporary must be awaited in the same
+/// statement.
 template <awaits_to_status A>
 tried<std::remove_reference_t<A>> try_await(A&& awaited) noexcept {
   return tried<std::remove_reference_t<A>>(awaited);
@@ -83,7 +84,11 @@ class [[nodiscard]] propagation : public native_awaiter {
 
   template <class Promise>
   void await_suspend(std::coroutine_handle<Promise> task) const noexcept {
-    end_task(frame_of(task), status(ended_->take_error()));
+    if constexpr (std::same_as<Status, status>) {
+      end_task(frame_of(task), std::move(*ended_));
+    } else {
+      end_task(frame_of(task), ended_->take_status());
+    }
   }
 
   decltype(auto) await_resume() const {
