@@ -68,7 +68,7 @@ class executor {
   template <detail::job_callable F>
   void execute(F&& fn, const job_options& options = {}) {
     job_state& job = detail::make_detached_job(*host_, own(std::forward<F>(fn)), options);
-    detail::admit(*host_, detail::runnable(job), detail::submitter::thread);
+    detail::admit(*host_, detail::runnable(job), detail::submitter::thread).throw_if_failed();
   }
 
   /// Runs `fn` and returns a future of its result.
@@ -206,7 +206,7 @@ class executor {
   template <class T>
   future<T> enqueue(job_state& job) {
     future<T> result = detail::future_access::open<T>(job);
-    detail::admit(*host_, detail::runnable(job), detail::submitter::thread);
+    detail::admit(*host_, detail::runnable(job), detail::submitter::thread).throw_if_failed();
     return result;
   }
 

@@ -15,23 +15,23 @@ constexpr const char* after_shutdown = "it is shut down";
 
 }  // namespace
 
-void job_admission::enter(job_state& job) {
+status job_admission::enter(job_state& job) {
   observers_.on_admitted(job);
   // The first look keeps a stream of late submitters from holding termination off.
-  if (lifecycle_.is_shutdown()) reject(after_shutdown);
+  if (lifecycle_.is_shutdown()) return reject(after_shutdown);
   lifecycle_.work_started();
   job.set_host(&host_);
-  if (lifecycle_.is_shutdown()) reject(after_shutdown);
+  return lifecycle_.is_shutdown() ? reject(after_shutdown) : status();
 }
 
 void job_admission::admit_timed(timed_job& job) {
   const keep_alive_guard alive(host_);
   runnable owned(job);
-  enter(job);
+  enter(job).throw_if_failed();
   observers_.on_due(job, job.deadline);
   timer_queue& timers = host_.task_driver().timers();
   counters_.own_shard().count_begun(job);
-  if (!job.try_arm(timers)) reject(after_shutdown);
+  if (!job.try_arm(timers)) reject(after_shutdown).raise();
   owned.release();
 }
 
@@ -49,13 +49,15 @@ void job_admission::note_rejection(const char* why) noexcept {
   host_.log().warn(topic::rejection, "rejected a job: ", why);
 }
 
-void job_admission::throw_rejected(const char* why) const {
-  throw rejected_error("weft: '" + std::string(host_.name()) + "' rejected the job: " + why);
+status job_admission::rejection_error(const char* why) const noexcept {
+  return status::of([&] {
+    return rejected_error("weft: '" + std::string(host_.name()) + "' rejected the job: " + why);
+  });
 }
 
-void job_admission::reject(const char* why) {
+status job_admission::reject(const char* why) noexcept {
   note_rejection(why);
-  throw_rejected(why);
+  return rejection_error(why);
 }
 
 job job_admission::extract(job_state& state, outcome if_dropped) noexcept {

@@ -22,9 +22,9 @@ class job_admission {
                 job_observers& observers) noexcept
       : host_(host), counters_(counters), lifecycle_(lifecycle), observers_(observers) {}
 
-  /// Makes `job` outstanding work of the host, for the caller to queue. After shutdown it throws
-  /// `rejected_error`, and the caller must drop the job.
-  void enter(job_state& job);
+  /// Makes `job` outstanding work of the host, for the caller to queue. After shutdown it fails
+  /// with `rejected_error`, and the caller must drop the job.
+  status enter(job_state& job);
   /// `enter`, and arms its timer. Takes the run reference, even if it throws.
   void admit_timed(timed_job& job);
   /// Posts a job that no bound and no shutdown applies to, and takes its run reference.
@@ -32,9 +32,9 @@ class job_admission {
 
   /// Counts and logs a rejection.
   void note_rejection(const char* why) noexcept;
-  [[noreturn]] void throw_rejected(const char* why) const;
+  status rejection_error(const char* why) const noexcept;
   /// Both of the above.
-  [[noreturn]] void reject(const char* why);
+  status reject(const char* why) noexcept;
   [[nodiscard]] std::int64_t rejected_count() const noexcept {
     return rejected_.load(std::memory_order_relaxed);
   }

@@ -30,18 +30,19 @@ executor_core::~executor_core() {
   log().flush();
 }
 
-void executor_core::admit(runnable job, submitter from) {
+status executor_core::admit(runnable job, submitter from) {
   const keep_alive_guard alive(*this);
   runnable owned = std::move(job);  // Dropped before the guard.
   if (from == submitter::task) require_not_blocked_below("sync_wait", *this);
-  admission_.enter(*owned.get());
-  enqueue(owned, from);
+  if (status entered = admission_.enter(*owned.get()); !entered.ok()) return entered;
+  return enqueue(owned, from);
 }
 
-void executor_core::enqueue(runnable& job, submitter /*from*/) {
+status executor_core::enqueue(runnable& job, submitter /*from*/) {
   own_shard().count_queued(*job.get());
   job->run = &run_job;
   post(*job.release());
+  return {};
 }
 
 void executor_core::retire(job_state& job) noexcept {

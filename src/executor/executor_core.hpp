@@ -51,7 +51,7 @@ class executor_core : public job_host,
   [[nodiscard]] bool is_drained() const noexcept { return lifecycle_.is_drained(); }
   [[nodiscard]] bool is_terminated() const noexcept { return lifecycle_.is_terminated(); }
 
-  void admit(runnable job, submitter from) final;
+  status admit(runnable job, submitter from) final;
   void admit_returning(runnable job) noexcept final {
     admission_.admit_begun(*job.release(), &run_job);
   }
@@ -72,7 +72,7 @@ class executor_core : public job_host,
 
   /// Queues a job that has been let in. What it leaves in `job` is dropped as rejected. By default
   /// the job is posted.
-  virtual void enqueue(runnable& job, submitter from);
+  virtual status enqueue(runnable& job, submitter from);
   /// Sets the counts of jobs and threads.
   virtual void fill_stats(executor_stats& stats) = 0;
 

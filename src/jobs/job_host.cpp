@@ -6,7 +6,9 @@
 
 namespace weft::detail {
 
-void admit(job_host& host, runnable job, submitter from) { host.admit(std::move(job), from); }
+status admit(job_host& host, runnable job, submitter from) {
+  return host.admit(std::move(job), from);
+}
 
 bool is_inside(stop_node& node, const job_host& host) noexcept {
   node.link();

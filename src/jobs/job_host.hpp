@@ -14,8 +14,8 @@ namespace weft::detail {
 /// All that a job needs from the executor that runs it.
 class job_host : public scheduler_base {
  public:
-  /// If this throws, the job has been dropped.
-  virtual void admit(runnable job, submitter from) = 0;
+  /// Returns a rejection. If it fails or throws, the job has been dropped.
+  virtual status admit(runnable job, submitter from) = 0;
   /// For a task on its way back to a host where its job or an ancestor's is live. It is never
   /// refused.
   virtual void admit_returning(runnable job) noexcept = 0;

@@ -138,7 +138,7 @@ bool switch_wait::start() {
     return true;
   }
   try {
-    target_.admit(std::move(owned), submitter::task);
+    target_.admit(std::move(owned), submitter::task).throw_if_failed();
   } catch (...) {
     // A rejection handler may have kept the job before it threw, so wait until that lets go of us.
     refusal_ = std::current_exception();

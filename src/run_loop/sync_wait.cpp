@@ -24,7 +24,7 @@ class sync_wait_core final : public loop_core {
   ~sync_wait_core() override { stop_and_join(); }
 
   void run(runnable job) {
-    admit(std::move(job), submitter::thread);
+    admit(std::move(job), submitter::thread).throw_if_failed();
     lifecycle().shutdown();
     join();
   }

@@ -19,11 +19,11 @@ bool is(const rejection_policy& policy, rejection kind) noexcept {
 
 }  // namespace
 
-void pool_core::enqueue(runnable& job, submitter from) {
+status pool_core::enqueue(runnable& job, submitter from) {
   job_state& state = *job.get();
   if (injected_.try_push(state, own_shard())) {
     job.release();
-    return;
+    return {};
   }
   std::shared_ptr<const rejection_policy> policy;
   runnable displaced;
@@ -35,7 +35,7 @@ void pool_core::enqueue(runnable& job, submitter from) {
       if (try_place(state)) {
         job.release();
         open_injection();
-        return;
+        return {};
       }
       policy = limits_.on_reject;
       waits = is(*policy, rejection::wait) ||
@@ -53,24 +53,25 @@ void pool_core::enqueue(runnable& job, submitter from) {
     }
   }
 
-  if (policy == nullptr) admission().reject("it is shut down");
-  if (!waits) {
-    refuse(job, *policy);
-  } else if (from == submitter::thread) {
-    const bool admitted = state.block_until_admitted();
-    state.release();
-    if (!admitted) admission().throw_rejected("it was shut down while the caller waited for room");
-  }
+  if (policy == nullptr) return admission().reject("it is shut down");
+  if (!waits) return refuse(job, *policy);
+  if (from == submitter::task) return {};
+  const bool admitted = state.block_until_admitted();
+  state.release();
+  return admitted
+             ? status()
+             : admission().rejection_error("it was shut down while the caller waited for room");
 }
 
-void pool_core::refuse(runnable& job, const rejection_policy& policy) {
-  if (is(policy, rejection::abort)) admission().reject(saturated);
+status pool_core::refuse(runnable& job, const rejection_policy& policy) {
+  if (is(policy, rejection::abort)) return admission().reject(saturated);
   admission().note_rejection(saturated);
   if (is(policy, rejection::caller_runs)) {
     admission().extract(*job.release(), outcome::rejected)();
   } else if (const auto* const handler = std::get_if<rejection_handler>(&policy)) {
     (*handler)(admission().extract(*job.release(), outcome::rejected));
   }
+  return {};
 }
 
 bool pool_core::try_place(job_state& job) {

@@ -67,8 +67,8 @@ class pool_core final : public executor_core {
   };
 
   // Admission (pool_admission.cpp). Functions from `try_place` on need the lock.
-  void enqueue(runnable& job, submitter from) override;
-  void refuse(runnable& job, const rejection_policy& policy);
+  status enqueue(runnable& job, submitter from) override;
+  status refuse(runnable& job, const rejection_policy& policy);
   void on_shutdown() noexcept override;
   void take_unstarted(work_list& jobs) noexcept override;
   /// Throws if the pool has no thread and cannot start one.

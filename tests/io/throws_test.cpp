@@ -147,6 +147,10 @@ TEST_F(Throws, NothingWhereAsResultTakesTheFailure) {
   future<> abandoned = promise<>().get_future();
   EXPECT_THAT(captured(bare(abandoned)).what, HasSubstr("Broken promise"));
 
+  thread_pool stopped({.core_threads = 1});
+  stopped.shutdown();
+  EXPECT_THROW(std::rethrow_exception(error_of(stopped.run([] {}))), rejected_error);
+
   connection link = sync_wait(connect_on_loopback());
   const endpoint nobody = link.client.local_endpoint();
   link.client.abort();

@@ -111,14 +111,15 @@ job_state& make_detached_job(job_host& host, Call call, const job_options& optio
   }
 }
 
-/// Hands a job to `host`. If this throws, the job has been dropped.
-void admit(job_host& host, runnable job, submitter from);
+/// Hands a job to `host`. If this fails or throws, the job has been dropped.
+status admit(job_host& host, runnable job, submitter from);
 
 template <class T>
 task<T> admit_and_await(job_host& host, runnable job) {
   co_await propagate(stop_status());
   future<T> pending = future_access::open<T>(*job.get());
-  admit(host, std::move(job), submitter::task);
+  status admitted = admit(host, std::move(job), submitter::task);
+  co_await propagate(admitted);
   status_or<T> ended = co_await try_await(pending);
   co_return co_await propagate(ended);
 }
