@@ -148,6 +148,8 @@ TEST_F(Dump, GivesTheUsersLineThroughEveryCombinator) {
   expect_users_line(weft::with_stop_token(never.wait(), std::stop_token()));
   expect_users_line(weft::when_all(never.wait(), weft::yield()));
   expect_users_line(weft::when_any(never.wait(), weft::sleep_for(1h)));
+  expect_users_line(weft::when_any(std::vector{never.wait(), never.wait()}));
+  expect_users_line(weft::select(never.wait(), weft::sleep_for(1h)), "select");
   expect_users_line(ticks.tick(), "sleep");
   expect_users_line(executor.run([this]() -> task<> { co_await never.wait(); }), "job");
 }
