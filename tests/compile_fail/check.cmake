@@ -2,7 +2,7 @@
 #
 #   // refused: TEXT
 #
-# must bring an error that holds TEXT and points at the next line.
+# must be followed by a line whose first error holds TEXT.
 # A template reports only once, so no two cases may instantiate the same one.
 
 cmake_minimum_required(VERSION 3.25)
@@ -11,7 +11,7 @@ function(compile)
   execute_process(
     COMMAND "${CMAKE_COMMAND}" -E env LC_ALL=C
             "${COMPILER}" -std=c++20 -fsyntax-only -Wall -Wextra -Werror -ftemplate-backtrace-limit=0
-            "-I${ROOT}/include" "-I${ROOT}/coro/include" ${ARGN} "${SOURCE}"
+            "-I${ROOT}/include" "-I${ROOT}/coro/include" "-I${ROOT}/io/include" ${ARGN} "${SOURCE}"
     RESULT_VARIABLE failed ERROR_VARIABLE output)
   return(PROPAGATE failed output)
 endfunction()
@@ -21,6 +21,12 @@ function(split_lines text result)
   string(REGEX REPLACE "[][;\\]" " " text "${text}")
   string(REPLACE "\n" ";" ${result} "${text}")
   return(PROPAGATE ${result})
+endfunction()
+
+function(keep_first variable value)
+  if(NOT DEFINED ${variable})
+    set(${variable} "${value}" PARENT_SCOPE)
+  endif()
 endfunction()
 
 compile()
@@ -39,7 +45,7 @@ if(EXPECTED STREQUAL "ACCEPTED")
   return()
 endif()
 
-# error_at_N gets the errors for line N. g++ traces an instantiation before its error, clang after.
+# error_at_N is line N's first error. g++ traces an instantiation before its error, clang after.
 cmake_path(GET SOURCE FILENAME name)
 split_lines("${output}" diagnostics)
 foreach(line IN LISTS diagnostics)
@@ -48,10 +54,10 @@ foreach(line IN LISTS diagnostics)
   endif()
   if(line MATCHES "^[^ ].*: error: (.*)")
     set(error "${CMAKE_MATCH_1}")
-    string(APPEND error_at_${cause} "${error}")
+    keep_first(error_at_${cause} "${error}")
     set(cause "")
   elseif(line MATCHES "${name}:([0-9]+):[0-9]+: note: in instantiation")
-    string(APPEND error_at_${CMAKE_MATCH_1} "${error}")
+    keep_first(error_at_${CMAKE_MATCH_1} "${error}")
   endif()
 endforeach()
 
