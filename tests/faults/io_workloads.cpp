@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <optional>
 #include <string>
@@ -64,6 +65,24 @@ task<> catch_signal() {
   EXPECT_EQ(caught, SIGUSR1);
 }
 
+task<> read_or_give_up(io::descriptor& silent, io::descriptor& source) {
+  std::array<char, 64> room{};
+  const auto chosen = co_await select(silent.wait_readable(), source.read_some(room),
+                                      sleep_for(std::chrono::hours(1)));
+  EXPECT_EQ(std::get<1>(chosen), sentence.size() + 1);
+}
+
+task<> say_later(io::stream& sink) {
+  co_await sleep_for(std::chrono::microseconds(10));
+  co_await say_sentence(sink);
+}
+
+task<> select_among_pipes() {
+  std::pair<io::descriptor, io::descriptor> silent = io::descriptor::pipe();
+  std::pair<io::descriptor, io::descriptor> used = io::descriptor::pipe();
+  co_await when_all(read_or_give_up(silent.first, used.first), say_later(used.second));
+}
+
 template <task<> (*Talk)(executor&)>
 void between_two_pools(job_tracker& jobs) {
   thread_pool bounded({.core_threads = 1});
@@ -81,11 +100,12 @@ void on_one_worker(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 4> io_workloads{{
+constexpr std::array<workload, 5> io_workloads{{
     {"Tcp", &between_two_pools<&talk_over_tcp>},
     {"PipeAndUdp", &between_two_pools<&talk_over_pipe_and_udp>},
     {"File", &on_one_worker<&read_own_program>},
     {"Signal", &on_one_worker<&catch_signal>},
+    {"Select", &on_one_worker<&select_among_pipes>},
 }};
 
 }  // namespace weft::testing

@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include <array>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -82,6 +83,26 @@ task<> cancel_waits() {
   }
 }
 
+task<> select_numbers(channel<int>& numbers) {
+  interval ticks(1h);
+  const std::stop_token stop = current_stop_token();
+  for (int expected = 1; expected <= 3; ++expected) {
+    const auto chosen = co_await select(numbers.receive(), ticks.tick(), stop);
+    // The token is stopped when the sender fails.
+    if (chosen.index() == 2) co_return;
+    EXPECT_EQ(std::get<0>(chosen), expected);
+  }
+}
+
+task<> select_and_race() {
+  channel<int> numbers(0);
+  co_await when_all(select_numbers(numbers), send_numbers(numbers));
+
+  const std::array sleeps{sleep_for(1h), sleep_for(10us), sleep_for(1h)};
+  const when_any_result<void> first = co_await when_any(sleeps);
+  EXPECT_EQ(first.index, 1);
+}
+
 task<> switch_between(executor& first, executor& second) {
   co_await first.schedule();
   co_await sleep_for(200us);
@@ -151,6 +172,11 @@ void waits(job_tracker& jobs) {
   jobs.complete(pool, cancel_waits());
 }
 
+void selects(job_tracker& jobs) {
+  work_stealing_pool pool({.threads = 2});
+  jobs.complete(pool, select_and_race());
+}
+
 void executor_switches(job_tracker& jobs) {
   work_stealing_pool stealing({.threads = 1});
   // Its thread leaves whenever it is idle, so each resumption needs a new one.
@@ -174,7 +200,7 @@ void task_dump(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 10> task_workloads{{
+constexpr std::array<workload, 11> task_workloads{{
     {"StealingPoolJobs", &stealing_pool_jobs},
     {"GrowingPool", &growing_pool},
     {"OwnThreadFactory", &own_thread_factory},
@@ -182,6 +208,7 @@ constexpr std::array<workload, 10> task_workloads{{
     {"ReturnedJobs", &returned_jobs},
     {"Forks", &forks},
     {"Waits", &waits},
+    {"Selects", &selects},
     {"ExecutorSwitches", &executor_switches},
     {"TaskDump", &task_dump},
     {"ShuffledTestExecutor", &shuffled_test_executor},
