@@ -21,17 +21,17 @@ task<> one_after_another(branch self) {
 }
 
 // A step that is listed twice is taken twice as often.
-constexpr std::array<step, 9> leaves{&sleep_briefly, &sleep_briefly, &hold_mutex,
-                                     &hold_permit,   &meet_at_latch, &pass_messages,
-                                     &repeat_job,    &keep_promise,  &throw_error};
-constexpr std::array<step, 4> io_leaves{&talk_over_tcp, &talk_over_pair, &close_under_reader,
-                                        &serve_clients};
-constexpr std::array<step, 19> forks{
+constexpr std::array<step, 11> leaves{&sleep_briefly, &sleep_briefly,   &hold_mutex,  &hold_permit,
+                                      &meet_at_latch, &pass_messages,   &repeat_job,  &keep_promise,
+                                      &throw_error,   &select_messages, &select_locks};
+constexpr std::array<step, 5> io_leaves{&talk_over_tcp, &talk_over_pair, &close_under_reader,
+                                        &serve_clients, &select_sockets};
+constexpr std::array<step, 20> forks{
     &fork_two,          &fork_two,         &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,       &loop_in_parallel, &race,
     &time_out,          &shielded,         &stop_by_token,    &one_after_another,
     &one_after_another, &switch_executors, &switch_executors, &switch_executors,
-    &run_job,           &await_job,        &detach_job};
+    &run_job,           &await_job,        &detach_job,       &race_many};
 
 step next_step(branch& self) {
   if (self.budget > 0) return self.rng.pick(forks);

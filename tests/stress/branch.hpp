@@ -93,6 +93,11 @@ task<> hold_permit(branch self);
 task<> meet_at_latch(branch self);
 task<> pass_messages(branch self);
 
+task<> select_messages(branch self);
+task<> select_locks(branch self);
+task<> select_sockets(branch self);
+task<> race_many(branch self);
+
 task<> talk_over_tcp(branch self);
 task<> talk_over_pair(branch self);
 task<> close_under_reader(branch self);
