@@ -4,6 +4,7 @@
 #include <coroutine>
 
 #include <weft/coro/select.hpp>
+#include <weft/coro/semaphore.hpp>
 #include <weft/coro/sleep.hpp>
 #include <weft/coro/when_any.hpp>
 #include <weft/executor.hpp>
@@ -87,4 +88,9 @@ task<> forget_to_await_a_select() {
 #else
   co_await weft::select(weft::sleep_for(soon));
 #endif
+}
+
+// The other tests read weft's headers precompiled, which hides their warnings.
+task<> select_without_a_warning(weft::semaphore& permits, weft::time_point due) {
+  co_await weft::select(permits.acquire(), weft::sleep_until(due));
 }
