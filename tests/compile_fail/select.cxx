@@ -1,5 +1,7 @@
 // What is no arm of `select`, each beside the twin that its message recommends.
 
+#include <sys/select.h>
+
 #include <chrono>
 #include <coroutine>
 
@@ -93,4 +95,9 @@ task<> forget_to_await_a_select() {
 // The other tests read weft's headers precompiled, which hides their warnings.
 task<> select_without_a_warning(weft::semaphore& permits, weft::time_point due) {
   co_await weft::select(permits.acquire(), weft::sleep_until(due));
+}
+
+int call_the_posix_function(int count, fd_set& readable) {
+  using namespace weft;
+  return select(count, &readable, nullptr, nullptr, nullptr);
 }
