@@ -161,6 +161,11 @@ TEST_F(OnlyIf, LetsALoopGoOnWithoutAChannelThatHasClosed) {
   EXPECT_THAT(from_right, ElementsAre(2, 3, 4, -1));
 }
 
+TEST_F(OnlyIf, LeavesOutAFutureThatIsEmpty) {
+  const future<int> job;
+  EXPECT_EQ(loop.block_on(select(only_if(job.valid(), job.ready()), sleep_for(1s))).index(), 1);
+}
+
 TEST_F(OnlyIf, RefusesASelectWhoseArmsAreAllOff) {
   ASSERT_TRUE(left.try_send(1));
   EXPECT_THAT([&] { loop.block_on(receive_from_those_on(left, false, right, false)); },
