@@ -111,5 +111,16 @@ IO_TEST(ArmAsTask, AVariableTakesAnyTaskButIsThenNoArm) {
   EXPECT_EQ(size, 1);
 }
 
+IO_TEST(ArmAsTask, AUsedVariableThatIsRefilledAsATaskIsNoArm) {
+  one_byte_source source;
+  auto pending = source.read();
+  const std::size_t size = co_await pending;
+  EXPECT_EQ(size, 1);
+  task<std::size_t>& as_task = pending;
+  as_task = source.read();  // Its frame may lie where the first one did.
+  const failure seen = co_await failure_of(select_alone(pending));
+  EXPECT_EQ(seen.kind, failure::logic);
+}
+
 }  // namespace
 }  // namespace weft::testing::io_tests::arms_as_tasks
