@@ -1,5 +1,6 @@
 #include <stdexcept>
 
+#include <weft/coro/channel.hpp>
 #include <weft/coro/detail/select_arm.hpp>
 #include <weft/coro/detail/selectable_task.hpp>
 
@@ -12,6 +13,11 @@ bool stop_token_wait::start() {
 
 void stop_token_wait::on_stop::operator()() const noexcept {
   if (waiting->try_claim()) waiting->complete();
+}
+
+void throw_sent_twice() {
+  throw std::logic_error(
+      "weft: this send has won a select already, and its value is gone. Call send again.");
 }
 
 void throw_not_selectable() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <ranges>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/result_slot.hpp>
@@ -94,11 +95,14 @@ class future : public detail::already_started {
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error` at once, and the job runs on.
-  detail::operation<detail::ready_wait, detail::future_state*> ready() const& {
-    return detail::operation<detail::ready_wait, detail::future_state*>(&state());
+  detail::operation<detail::ready_wait, detail::future_state*> ready() const& noexcept {
+    return detail::operation<detail::ready_wait, detail::future_state*>(state_);
   }
-  /// The future is borrowed, so name it first.
-  void ready() const&& = delete;
+  template <class Never = void>
+  void ready() const&& {
+    static_assert(!std::is_void_v<Never>,
+                  "weft: ready() borrows its future. Name the future first.");
+  }
 
  private:
   friend detail::future_access;

@@ -22,6 +22,11 @@ void require_not_own(const future_state& state, const char* call) {
   }
 }
 
+future_state& require_state(future_state* state) {
+  if (state == nullptr) throw_empty_future();
+  return *state;
+}
+
 wait_source source_of(const future_state& state) noexcept {
   const scheduler* const runner = state.runs_on();
   if (runner == nullptr) return wait_source::outside_event;
@@ -160,6 +165,9 @@ bool readiness_wait::start() {
 void readiness_wait::abort(stop_batch& /*stops*/) noexcept {
   if (state_.unwatch()) complete_cancelled();
 }
+
+ready_wait::ready_wait(future_state* state)
+    : readiness_wait(require_state(state), if_stopped::fail_at_once) {}
 
 void future_wait::abort(stop_batch& stops) noexcept { state_.cancel(stops); }
 

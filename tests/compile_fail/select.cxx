@@ -74,7 +74,7 @@ task<> select_a_guarded_future(bool enabled, weft::future<int>& pending) {
 
 task<> borrow_a_temporary_future(weft::executor& pool) {
 #ifdef MISUSE
-  // refused: deleted
+  // refused: Name the future first
   co_await pool.spawn(work()).ready();
 #else
   const weft::future<> named = pool.spawn(work());

@@ -65,6 +65,14 @@ TEST_F(Select, ANamedSendKeepsItsValueUntilItWins) {
   EXPECT_EQ(loop.block_on(losses), 2);
 }
 
+TEST_F(Select, ANamedSendThatHasWonIsRefused) {
+  channel<std::unique_ptr<int>> out(2);
+  auto sending = out.send(std::make_unique<int>(7));
+  EXPECT_EQ(loop.block_on(select(sending, sleep_for(2s))).index(), 0);
+  EXPECT_THROW(loop.block_on(select(sending, sleep_for(2s))), std::logic_error);
+  EXPECT_EQ(out.size(), 1);
+}
+
 TEST_F(Select, TheJobOfALosingFutureRunsOn) {
   future<int> job = loop.spawn(give_after(3s, 7));
   EXPECT_EQ(loop.block_on(select(job.ready(), sleep_for(1s))).index(), 1);

@@ -116,8 +116,8 @@ class readiness_wait : public wait, protected future_watcher {
 /// The awaiter of `future::ready`.
 class ready_wait final : public readiness_wait, public selectable {
  public:
-  explicit ready_wait(future_state* state) noexcept
-      : readiness_wait(*state, if_stopped::fail_at_once) {}
+  /// Throws `std::logic_error` for null.
+  explicit ready_wait(future_state* state);
 
   void await_resume() { settle().throw_if_failed(); }
   static void take() noexcept {}

@@ -6,6 +6,7 @@
 #include <deque>
 #include <exception>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
@@ -13,6 +14,10 @@
 #include <weft/coro/errors.hpp>
 
 namespace weft {
+
+namespace detail {
+[[noreturn]] void throw_sent_twice();
+}
 
 /// A bounded FIFO between any number of sending and receiving tasks, on any executors. Waiters are
 /// served in the order they came, and a woken one may destroy the channel.
@@ -24,11 +29,12 @@ class channel {
   class [[nodiscard("weft: nothing is sent until you co_await it")]] sending {
    public:
     sending(channel& owner, T&& value) : owner_(&owner), value_(std::move(value)) {}
-    send_wait operator co_await() noexcept { return send_wait(*owner_, value_); }
+    send_wait operator co_await() noexcept { return send_wait(*owner_, value_, used_); }
 
    private:
     channel* owner_;
     T value_;
+    bool used_ = false;
   };
 
  public:
@@ -96,11 +102,12 @@ class channel {
 
   class send_wait final : public detail::queued_wait {
    public:
-    send_wait(channel& owner, T& value) noexcept
-        : queued_wait(owner.queue_, senders), owner_(owner), value_(value) {}
+    send_wait(channel& owner, T& value, bool& used) noexcept
+        : queued_wait(owner.queue_, senders), owner_(owner), value_(value), used_(used) {}
 
     void await_resume() { settle().throw_if_failed(); }
     detail::status settle() noexcept {
+      if (sent_ && !std::is_trivially_copyable_v<T>) used_ = true;
       detail::status ended = queued_wait::settle();
       if (sent_ || !ended.ok()) return ended;
       if (error_) return detail::status(std::move(error_));
@@ -123,12 +130,14 @@ class channel {
 
    private:
     bool try_locked(detail::wake_list& woken) override {
+      if (used_ && selection() != nullptr) detail::throw_sent_twice();
       sent_ = !owner_.closed_ && owner_.put(value_, woken);
       return sent_ || owner_.closed_;
     }
 
     channel& owner_;
     T& value_;
+    bool& used_;  // Whether an earlier await has moved the value away.
     std::exception_ptr error_;
     bool sent_ = false;
   };

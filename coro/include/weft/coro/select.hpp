@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <coroutine>
 #include <cstddef>
 #include <span>
 #include <tuple>
@@ -74,7 +75,8 @@ class select_awaiter final : public select_wait {
 /// The result of `select`. Each of `Held` is an arm's type, or a reference to it.
 template <arm_order Order, class... Held>
 class [[nodiscard("weft: nothing happens until you co_await it")]] selection {
-  static_assert((select_arm<Held> && ...),
+  static constexpr bool is_valid = (select_arm<Held> && ...);
+  static_assert(is_valid,
                 "weft: select takes only waits that it can undo, such as receive(), lock(), "
                 "sleep_for(), read_some() or a future's ready(). To race tasks or anything else, "
                 "use when_any.");
@@ -84,13 +86,21 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] selection {
       : arms_(std::forward<Held>(arms)...) {}
 
   auto operator co_await() {
-    using awaiter = select_awaiter<std::remove_reference_t<Held>...>;
-    return std::apply([](auto&... arms) { return awaiter(Order, arms...); }, arms_);
+    if constexpr (is_valid) {
+      using awaiter = select_awaiter<std::remove_reference_t<Held>...>;
+      return std::apply([](auto&... arms) { return awaiter(Order, arms...); }, arms_);
+    } else {
+      return std::suspend_never();  // So that no further errors bury the one above.
+    }
   }
 
  private:
   std::tuple<Held...> arms_;
 };
+
+/// Leaves a call with a number or a pointer to POSIX's `select`, under `using namespace weft`.
+template <class... Arms>
+concept may_be_arms = sizeof...(Arms) > 0 && (std::is_class_v<std::remove_cvref_t<Arms>> && ...);
 
 }  // namespace detail
 
@@ -101,12 +111,12 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] selection {
 /// An arm is a channel's `send` or `receive`, a sleep, a `tick`, a wait for an event, a latch, a
 /// mutex, a semaphore or a signal, a future's `ready`, a `std::stop_token`, `accept`, `read_some`,
 /// `receive_from`, `wait_readable` or `wait_writable`. A named one is borrowed, so a `send` that
-/// lost keeps its value for the next try.
+/// lost keeps its value for the next try; one that won has given it away.
 ///
 /// Resumes on: the caller's executor.
 /// Cancellation: throws `cancelled_error`, and then no arm has taken effect.
 template <class... Arms>
-  requires(sizeof...(Arms) > 0)
+  requires detail::may_be_arms<Arms...>
 detail::selection<detail::arm_order::random, Arms...> select(Arms&&... arms) {
   return detail::selection<detail::arm_order::random, Arms...>(std::in_place,
                                                                std::forward<Arms>(arms)...);
@@ -114,7 +124,7 @@ detail::selection<detail::arm_order::random, Arms...> select(Arms&&... arms) {
 
 /// Like `select`, but of the arms that are ready it takes the first.
 template <class... Arms>
-  requires(sizeof...(Arms) > 0)
+  requires detail::may_be_arms<Arms...>
 detail::selection<detail::arm_order::as_written, Arms...> select_biased(Arms&&... arms) {
   return detail::selection<detail::arm_order::as_written, Arms...>(std::in_place,
                                                                    std::forward<Arms>(arms)...);

@@ -63,6 +63,7 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
   task& operator=(task&& other) noexcept {
     task taken(std::move(other));
     std::swap(frame_, taken.frame_);
+    if (frame_ != nullptr) frame_->result = nullptr;  // See selectable_task.
     return *this;
   }
   [[gnu::always_inline]] ~task() {

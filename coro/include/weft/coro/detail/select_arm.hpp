@@ -59,62 +59,56 @@ inline stop_token_wait make_arm(const std::stop_token& token) noexcept {
   return stop_token_wait(token);
 }
 
-template <class A>
-struct arm_traits {
-  static bool is_enabled(const A& /*arm*/) noexcept { return true; }
-  template <class Arm>
-  static Arm& unguarded(Arm& arm) noexcept {
-    return arm;
-  }
-};
-
-template <class Held>
-struct arm_traits<guarded_arm<Held>> {
-  using inner = arm_traits<std::remove_cvref_t<Held>>;
-
-  static bool is_enabled(const guarded_arm<Held>& guarded) noexcept {
-    return guarded.enabled && inner::is_enabled(guarded.arm);
-  }
-  template <class Guarded>
-  static auto& unguarded(Guarded& guarded) noexcept {
-    return inner::unguarded(guarded.arm);
-  }
-};
+template <class Guarded>
+  requires std::same_as<std::remove_const_t<Guarded>, guarded_arm<decltype(Guarded::arm)>>
+auto make_arm(Guarded& guarded) -> decltype(make_arm(guarded.arm)) {
+  return make_arm(guarded.arm);
+}
 
 template <class A>
-using arm_wait =
-    decltype(detail::make_arm(arm_traits<std::remove_cvref_t<A>>::unguarded(std::declval<A&>())));
+using arm_wait = decltype(make_arm(std::declval<A&>()));
 
 template <class A>
 concept select_arm = requires { typename arm_wait<A>; };
 
+template <class A>
+bool is_enabled(const A& /*arm*/) noexcept {
+  return true;
+}
+
+template <class Held>
+bool is_enabled(const guarded_arm<Held>& guarded) noexcept {
+  return guarded.enabled && is_enabled(guarded.arm);
+}
+
 /// The wait of one arm, if that is turned on.
 template <class A>
 class arm_slot {
-  using traits = arm_traits<std::remove_cvref_t<A>>;
+  struct holder {
+    explicit holder(A& arm) : awaiter(make_arm(arm)) {}
+    arm_wait<A> awaiter;
+  };
 
  public:
   explicit arm_slot(A& arm) {
-    if (!traits::is_enabled(arm)) return;
-    ::new (static_cast<void*>(&awaiter_)) arm_wait<A>(detail::make_arm(traits::unguarded(arm)));
-    wait_ = &static_cast<wait&>(awaiter_);
+    if (is_enabled(arm)) wait_ = &static_cast<wait&>(std::construct_at(&held_, arm)->awaiter);
   }
   arm_slot(const arm_slot&) = delete;
   arm_slot& operator=(const arm_slot&) = delete;
   ~arm_slot() { reset(); }
 
   void reset() noexcept {
-    if (std::exchange(wait_, nullptr) != nullptr) std::destroy_at(&awaiter_);
+    if (std::exchange(wait_, nullptr) != nullptr) std::destroy_at(&held_);
   }
 
   /// Null if the arm is off.
   [[nodiscard]] wait* as_wait() const noexcept { return wait_; }
-  [[nodiscard]] arm_wait<A>& awaiter() noexcept { return awaiter_; }
+  [[nodiscard]] arm_wait<A>& awaiter() noexcept { return held_.awaiter; }
 
  private:
   wait* wait_ = nullptr;
   union {
-    arm_wait<A> awaiter_;
+    holder held_;
   };
 };
 
