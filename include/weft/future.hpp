@@ -99,7 +99,7 @@ class future : public detail::already_started {
     return detail::operation<detail::ready_wait, detail::future_state*>(state_);
   }
   template <class Never = void>
-  void ready() const&& {
+  auto ready() const&& {
     static_assert(!std::is_void_v<Never>,
                   "weft: ready() borrows its future. Name the future first.");
   }

@@ -11,9 +11,10 @@ constexpr int recursion_depth = 3;
 constexpr int most_nodes_searched = 16;
 /// How often such a task may overtake the same fork.
 constexpr int most_times_in_recursion = 8;
-/// A loop round a recursion overtakes ever different forks, so now and then any one will do. A
-/// prime, so that no short loop falls in step with it.
-constexpr unsigned most_times_in_all = 251;
+/// A loop round a recursion overtakes ever different forks, so after this many yields any one will
+/// do. A prime, so that no short loop falls in step with it.
+constexpr int most_yields_in_all = 4093;
+constexpr int yields_per_slice = 16;
 
 bool is_in_recursion() noexcept {
   int forks = 0;
@@ -27,21 +28,25 @@ bool is_in_recursion() noexcept {
 
 }  // namespace
 
-int overtaking::count(const steal_deque<frame>& forks) noexcept {
+int overtaking::count(const steal_deque<frame>& forks, int yields) noexcept {
   const frame* const newest = forks.peek_newest();
   if (newest == nullptr) return 0;
   times_ = std::exchange(fork_, newest) == newest ? times_ + 1 : 1;
-  if (++all_times_ % most_times_in_all == 0) times_ += most_times_in_recursion;
+  yields_in_all_ += yields;
+  if (yields_in_all_ >= most_yields_in_all) {
+    yields_in_all_ -= most_yields_in_all;
+    times_ += most_times_in_recursion;
+  }
   return times_;
 }
 
 bool overtaking::is_overdue(const steal_deque<frame>& forks) noexcept {
-  const int times = count(forks);
+  const int times = count(forks, yields_per_slice);
   return times > most_times_in_recursion || (times > 1 && !is_in_recursion());
 }
 
 bool overtaking::keeps_place(const steal_deque<frame>& forks) noexcept {
-  const int times = count(forks);
+  const int times = count(forks, 1);
   return times > 0 && times <= most_times_in_recursion && is_in_recursion();
 }
 

@@ -20,12 +20,13 @@ class overtaking {
   bool keeps_place(const steal_deque<frame>& forks) noexcept;
 
  private:
-  /// Returns how often in a row the newest of `forks` has now been overtaken.
-  int count(const steal_deque<frame>& forks) noexcept;
+  /// Returns how often in a row the newest of `forks` has now been overtaken. This time is
+  /// worth so many `yields`.
+  int count(const steal_deque<frame>& forks, int yields) noexcept;
 
   const frame* fork_ = nullptr;  // Only an address.
   int times_ = 0;
-  unsigned all_times_ = 0;
+  int yields_in_all_ = 0;
 };
 
 }  // namespace weft::detail
