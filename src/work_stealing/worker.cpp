@@ -13,8 +13,9 @@
 namespace weft::detail {
 namespace {
 
-/// Every so many ready items, the pool's injection queue goes ahead of the worker's own.
-constexpr unsigned injection_queue_interval = 8;
+/// The pool's injection queue goes ahead of the worker's own after this many ready items. While it
+/// has work, the two alternate instead.
+constexpr int picks_between_injection_looks = 7;
 
 }  // namespace
 
@@ -124,7 +125,10 @@ work* worker::next_local() noexcept {
 }
 
 work* worker::next_injected_if_due() noexcept {
-  return ready_picks_++ % injection_queue_interval == 0 ? pool_.injection_queue().pop() : nullptr;
+  if (picks_until_injection_look_-- > 0) return nullptr;
+  work* const item = pool_.injection_queue().pop();
+  picks_until_injection_look_ = item != nullptr ? 1 : picks_between_injection_looks;
+  return item;
 }
 
 work* worker::next_woken() noexcept {

@@ -88,7 +88,7 @@ class worker {
   int index_;
   std::uint32_t random_;
   time_slicer slicer_;
-  unsigned ready_picks_ = 0;
+  int picks_until_injection_look_ = 0;
   overtaking overtaken_;
   /// A task that has just yielded, and keeps its place ahead of the deque.
   frame* yielded_ = nullptr;

@@ -72,8 +72,8 @@ TEST(NextSlot, APairThatKeepsTalkingLetsQueuedAndInjectedJobsIn) {
   holding.wait();
   for (int i = 0; i < jobs; ++i) pool.execute([&] { ++done; });
   submitted.open();
-  // One pick in eight is the injection queue's, and a round trip is two picks.
-  EXPECT_LE(asking.get(), 8 * jobs);
+  // Every other pick is the injection queue's, and a round trip is two picks.
+  EXPECT_LE(asking.get(), jobs);
 }
 
 /// The idle worker watches the pair in some rounds, and searches or sleeps in others.
