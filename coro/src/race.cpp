@@ -9,7 +9,7 @@ namespace weft::detail {
 race::race(std::span<race_arm*> arms) noexcept
     : group_join(role::fork, this_thread.scope->job()), arms_(arms) {}
 
-bool race::run(frame& caller, std::source_location where) noexcept {
+bool race::join_children(frame& caller, std::source_location where) noexcept {
   node_.attach(*this_thread.node);
   // The first to start would otherwise always win against others that are ready too.
   shuffle(arms_);

@@ -24,7 +24,7 @@ void scope_join::start(task<> child) {
   started.post_home();
 }
 
-bool scope_join::suspend_body(frame& body, std::source_location where) noexcept {
+bool scope_join::join_children(frame& body, std::source_location where) noexcept {
   body.save(where);
   suspended_body_.store(&body,
                         std::memory_order_release);  // Publishes the site to suspended_body().

@@ -23,20 +23,6 @@ namespace detail {
 
 /// The join and the cancel scope of one `with_scope`. The body holds one count until it suspends.
 class scope_join : public group_join {
-  class awaiter : public native_awaiter, public std::suspend_always {
-   public:
-    explicit awaiter(scope_join& owner) noexcept : owner_(owner) {}
-
-    template <class Promise>
-    bool await_suspend(std::coroutine_handle<Promise> body,
-                       std::source_location where = std::source_location::current()) noexcept {
-      return owner_.suspend_body(frame_of(body), where);
-    }
-
-   private:
-    scope_join& owner_;
-  };
-
  public:
   scope_join() noexcept;
   ~scope_join();
@@ -44,7 +30,7 @@ class scope_join : public group_join {
   void start(task<> child);
   void cancel() noexcept;
   /// Waits for the children.
-  awaiter operator co_await() noexcept { return awaiter(*this); }
+  join_awaiter<scope_join> operator co_await() noexcept { return join_awaiter<scope_join>(*this); }
   /// The first failure, unless it only comes from `cancel` and there is a result to return.
   status settle(bool has_result) noexcept;
 
@@ -52,7 +38,9 @@ class scope_join : public group_join {
   [[nodiscard]] frame* suspended_body() const noexcept;
 
  private:
-  bool suspend_body(frame& body, std::source_location where) noexcept;
+  friend join_awaiter<scope_join>;
+
+  bool join_children(frame& body, std::source_location where) noexcept;
 
   scheduler& home_;
   std::atomic<frame*> suspended_body_{nullptr};

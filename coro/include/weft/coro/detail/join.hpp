@@ -1,9 +1,11 @@
 #pragma once
 
+#include <coroutine>
 #include <cstdint>
 #include <exception>
 #include <source_location>
 
+#include <weft/coro/detail/awaiter.hpp>
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/join_counter.hpp>
 #include <weft/coro/detail/status.hpp>
@@ -95,6 +97,23 @@ class group_join : public task_join {
  private:
   friend join;
   void fail_group(status failure) noexcept;
+};
+
+/// The awaiter of a join that is a local variable. Its `join_children` returns false if they have
+/// ended.
+template <class Join>
+class join_awaiter : public native_awaiter, public std::suspend_always {
+ public:
+  explicit join_awaiter(Join& joined) noexcept : joined_(joined) {}
+
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> task,
+                     std::source_location where = std::source_location::current()) noexcept {
+    return joined_.join_children(frame_of(task), where);
+  }
+
+ private:
+  Join& joined_;
 };
 
 }  // namespace weft::detail

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <coroutine>
-#include <cstddef>
 #include <source_location>
 #include <span>
 
@@ -43,26 +41,12 @@ class race_arm : public join {
 
 /// The join and the cancel scope of the arms of one `when_any`. The first to end stops the others.
 class race : public group_join {
-  class awaiter : public native_awaiter, public std::suspend_always {
-   public:
-    explicit awaiter(race& owner) noexcept : owner_(owner) {}
-
-    template <class Promise>
-    bool await_suspend(std::coroutine_handle<Promise> caller,
-                       std::source_location where = std::source_location::current()) noexcept {
-      return owner_.run(frame_of(caller), where);
-    }
-
-   private:
-    race& owner_;
-  };
-
  public:
   /// It reorders `arms`, which have adopted their tasks.
   explicit race(std::span<race_arm*> arms) noexcept;
 
   /// Starts the arms, and waits for them all.
-  awaiter operator co_await() noexcept { return awaiter(*this); }
+  join_awaiter<race> operator co_await() noexcept { return join_awaiter<race>(*this); }
   /// The first failure, if no arm succeeded. Otherwise an error is reported, since a result must
   /// not be lost.
   status settle() noexcept;
@@ -76,8 +60,9 @@ class race : public group_join {
 
  private:
   friend race_arm;
+  friend join_awaiter<race>;
 
-  bool run(frame& caller, std::source_location where) noexcept;
+  bool join_children(frame& caller, std::source_location where) noexcept;
   [[nodiscard]] bool has_error() noexcept;
 
   std::span<race_arm*> arms_;
