@@ -49,7 +49,14 @@ void select_wait::set_arms(std::span<wait*> arms, arm_order order) {
     arm->is_arm_ = true;
     arm->select_ = this;
   }
-  if (order == arm_order::random) shuffle(arms);
+  if (order == arm_order::random) {
+    // In most selects this leaves one arm, so the branches that follow can be predicted.
+    const auto blocked = std::ranges::partition(arms, [](wait* arm) {
+      const queued_wait* const queued = arm->as_queued();
+      return queued == nullptr || queued->may_be_ready();
+    });
+    shuffle(std::span(arms.begin(), blocked.begin()));
+  }
   arms_ = arms;
 }
 
@@ -74,7 +81,7 @@ bool select_wait::try_or_enqueue() {
   const all_queues_locked lock(arms_);
   for (wait* const arm : arms_) {
     queued_wait* const queued = arm->as_queued();
-    if (queued != nullptr && queued->try_locked(woken)) {
+    if (queued != nullptr && queued->attempt(woken)) {
       choice_.choose(*arm);
       return true;
     }

@@ -6,24 +6,32 @@
 
 namespace weft::detail {
 
+bool queued_wait::attempt(wake_list& woken) {
+  if (try_locked(woken)) return true;
+  queue_.set_blocked(side_, true);
+  return false;
+}
+
 bool queued_wait::try_now() {
-  if (queue_.had_to_queue_[side_].load(std::memory_order_relaxed) && selection() == nullptr)
-    return false;
+  if (!may_be_ready()) return false;
   wake_list woken;
   const brief_lock_guard lock(queue_);
-  return try_locked(woken);
+  return attempt(woken);
 }
 
 bool queued_wait::start() {
   wake_list woken;
   const brief_lock_guard lock(queue_);
-  const bool must_queue = !try_locked(woken);
-  if (must_queue) enqueue();
-  queue_.had_to_queue_[side_].store(must_queue, std::memory_order_relaxed);
-  return must_queue;
+  if (attempt(woken)) return false;
+  enqueue();
+  return true;
 }
 
-void queued_wait::enqueue() noexcept { queue_.sides_[side_].push_back(*this); }
+void queued_wait::enqueue() noexcept {
+  queue_.sides_[side_].push_back(*this);
+  // In a channel without a buffer, a waiter is what makes the other side ready.
+  queue_.set_blocked(side_ ^ 1U, false);
+}
 
 void queued_wait::abort(stop_batch& /*stops*/) noexcept {
   {
@@ -53,6 +61,7 @@ queued_wait* wait_queue::claim_first(wake_list& woken,
 }
 
 void wait_queue::wake_all(wake_list& woken, std::uint8_t side) noexcept {
+  set_blocked(side, false);
   intrusive_list<queued_wait>& waits = sides_[side];
   for (queued_wait* each = waits.front(); each != nullptr;) {
     queued_wait& candidate = *std::exchange(each, waits.next(*each));

@@ -68,6 +68,63 @@ TEST_F(SelectChoice, FavoursNoKindOfArm) {
   EXPECT_THAT(wins, Each(about(rounds / 4)));
 }
 
+/// Whether `arm` wins against a later one that is always ready.
+template <class Arm>
+task<bool> is_seen_ready(Arm arm) {
+  const auto chosen = co_await select_biased(std::move(arm), sleep_for(0s));
+  co_return chosen.index() == 0;
+}
+
+TEST_F(SelectChoice, SeesThatAnArmWhichWasBlockedHasBecomeReady) {
+  const auto ready = [&](auto arm) { return loop.block_on(is_seen_ready(std::move(arm))); };
+
+  channel<int> one(1);
+  EXPECT_FALSE(ready(one.receive()));
+  EXPECT_TRUE(ready(one.send(1)));
+  EXPECT_FALSE(ready(one.send(2)));
+  EXPECT_TRUE(ready(one.receive()));
+  EXPECT_FALSE(ready(one.receive()));
+  EXPECT_TRUE(ready(one.send(3)));
+  EXPECT_EQ(one.try_receive(), 3);
+  EXPECT_FALSE(ready(one.receive()));
+  one.close();
+  EXPECT_TRUE(ready(one.receive()));
+
+  semaphore permits(0);
+  EXPECT_FALSE(ready(permits.acquire()));
+  permits.add_permits(1);
+  EXPECT_TRUE(ready(permits.acquire()));
+
+  event signal;
+  EXPECT_FALSE(ready(signal.wait()));
+  signal.set();
+  EXPECT_TRUE(ready(signal.wait()));
+}
+
+task<std::size_t> offer_both_ways(channel<int>& meeting) {
+  const auto chosen = co_await select(meeting.send(1), meeting.receive());
+  co_return chosen.index();
+}
+
+TEST_F(SelectChoice, SeesAPeerThatHasComeToAChannelWithoutABuffer) {
+  run([&]() -> task<> {
+    channel<int> meeting(0);
+    for (const bool receives : {true, false}) {
+      const auto meet = [&] {
+        return receives ? is_seen_ready(meeting.receive()) : is_seen_ready(meeting.send(2));
+      };
+      const bool met_nobody = co_await meet();
+      EXPECT_FALSE(met_nobody);
+      future<std::size_t> peer = loop.spawn(offer_both_ways(meeting));
+      co_await sleep_for(1ms);
+      const bool met_peer = co_await meet();
+      EXPECT_TRUE(met_peer);
+      const std::size_t peers_arm = co_await peer;
+      EXPECT_EQ(peers_arm, receives ? 0 : 1);
+    }
+  });
+}
+
 using tick_race = task<std::optional<time_point>> (*)(channel<int>&, interval&);
 
 task<std::optional<time_point>> tick_by_select(channel<int>& busy, interval& every) {

@@ -23,10 +23,13 @@ class queued_wait : public wait, public list_hook<queued_wait>, public selectabl
 
   [[nodiscard]] wait_queue& queue() const noexcept { return queue_; }
 
+  /// False if the operation is sure to have to wait. It takes no lock.
+  [[nodiscard]] bool may_be_ready() const noexcept;
+
   // Under the queue's lock.
 
   /// Does the operation if it need not wait. Waits that it releases go into `woken`.
-  virtual bool try_locked(class wake_list& woken) = 0;
+  bool attempt(class wake_list& woken);
   void enqueue() noexcept;
 
  protected:
@@ -38,6 +41,9 @@ class queued_wait : public wait, public list_hook<queued_wait>, public selectabl
 
  private:
   friend wait_queue;
+
+  /// The operation itself, for `attempt`.
+  virtual bool try_locked(wake_list& woken) = 0;
 
   bool try_now() final;
   bool start() final;
@@ -78,11 +84,13 @@ class wait_queue : public futex_mutex {
   /// Tasks that still wait throw `std::logic_error`.
   ~wait_queue();
 
-  // Under the lock.
+  // Under the lock. Whoever makes a side ready must call one of these, even if nobody waits.
 
   /// Moves the first live wait on `side` into `woken`, and returns it or null.
   queued_wait* wake_one(wake_list& woken, std::uint8_t side = 0) noexcept {
-    return sides_[side].empty() ? nullptr : claim_first(woken, sides_[side]);
+    queued_wait* const first = sides_[side].empty() ? nullptr : claim_first(woken, sides_[side]);
+    if (first == nullptr) set_blocked(side, false);
+    return first;
   }
   void wake_all(wake_list& woken, std::uint8_t side = 0) noexcept;
 
@@ -90,11 +98,18 @@ class wait_queue : public futex_mutex {
   friend queued_wait;
 
   static queued_wait* claim_first(wake_list& woken, intrusive_list<queued_wait>& waits) noexcept;
+  void set_blocked(std::uint8_t side, bool blocked) noexcept {
+    blocked_[side].store(blocked, std::memory_order_relaxed);
+  }
 
-  /// Whether the last wait on each side had to queue, as in request and reply. The next one then
-  /// saves itself a first try. Relaxed: only a hint.
-  std::array<std::atomic<bool>, 2> had_to_queue_{};
+  /// Whether an attempt on each side has failed, and nothing has come since that could let one
+  /// succeed. Relaxed: it changes under the lock, and a wait tries under the lock before it queues.
+  std::array<std::atomic<bool>, 2> blocked_{};
   std::array<intrusive_list<queued_wait>, 2> sides_;
 };
+
+inline bool queued_wait::may_be_ready() const noexcept {
+  return !queue_.blocked_[side_].load(std::memory_order_relaxed);
+}
 
 }  // namespace weft::detail
