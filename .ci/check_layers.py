@@ -15,7 +15,7 @@ from pathlib import Path
 # its own row. Each name is followed by its headers under include/weft/.
 ROWS: list[dict[str, str]] = [
     {"platform": "cpus thread_factory detail/signal_mask"},
-    {"log": "logging"},
+    {"log": "log_pattern logging"},
     {"timers": ""},
     {"runtime": "detail/poller"},
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "

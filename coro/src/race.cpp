@@ -8,7 +8,7 @@
 namespace weft::detail {
 
 race::race(std::span<race_arm*> arms) noexcept
-    : group_join(role::fork, current_job()), arms_(arms) {}
+    : group_join(role::fork, current_task_context()), arms_(arms) {}
 
 bool race::join_children(frame& caller, std::source_location where) noexcept {
   node_.attach(*this_thread.node);

@@ -1,11 +1,12 @@
 #include <utility>
 
 #include <weft/coro/scope.hpp>
+#include <weft/coro/task_local.hpp>
 
 namespace weft::detail {
 
 scope_join::scope_join() noexcept
-    : group_join(role::scope, current_job()), home_(*this_thread.home) {
+    : group_join(role::scope, current_task_context()), home_(*this_thread.home) {
   counter_.add();
   node_.attach(*this_thread.node);
   this_thread.enter(node_);
@@ -18,6 +19,10 @@ scope_join::~scope_join() {
 
 void scope_join::start(task<> child) {
   task_access::require_frame(child);
+  const shared_locals* const callers = current_locals();
+  if (callers != nullptr && callers != node_.context().locals()) {
+    child = run_with_locals(std::move(child), *callers);
+  }
   frame& started = task_access::release(child, nullptr);
   started.parent = this;
   started.home = &home_;

@@ -60,8 +60,8 @@ void stop_batch::deliver() noexcept {
   while (head_ != nullptr) std::exchange(head_, head_->next_claimed_)->deliver_stop(*this);
 }
 
-stop_node::stop_node(link_kind kind, job_state* job) noexcept
-    : stop_link(kind), parent_(nullptr), children_(), job_(job) {
+stop_node::stop_node(link_kind kind, task_context context) noexcept
+    : stop_link(kind), parent_(nullptr), children_(), context_(context) {
   // Relaxed: not shared yet.
   state_.store(static_cast<std::uint32_t>(kind) | linked, std::memory_order_relaxed);
 }
@@ -164,7 +164,10 @@ std::stop_token stop_node::token() {
   return bridge->source.get_token();
 }
 
-cancel_scope::cancel_scope(link_kind kind) noexcept : stop_node(kind, current_job()) {
+cancel_scope::cancel_scope(link_kind kind) noexcept : cancel_scope(kind, current_task_context()) {}
+
+cancel_scope::cancel_scope(link_kind kind, task_context context) noexcept
+    : stop_node(kind, context) {
   attach(*this_thread.node);
   this_thread.enter(*this);
 }

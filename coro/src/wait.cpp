@@ -36,8 +36,12 @@ bool wait::register_and_start(frame& task, std::source_location where) {
     throw;
   }
 
-  stop_batch stops;
-  if (!state_.release([&] { abort(stops); })) return true;
+  // Stop callbacks may look at the task's context, so they run before it can go on elsewhere.
+  const auto abort_now = [this] {
+    stop_batch stops;
+    abort(stops);
+  };
+  if (!state_.release(abort_now)) return true;
   if (task.home == &home) return false;
   task.post_home();  // It waited in order to move.
   return true;

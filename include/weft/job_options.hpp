@@ -9,7 +9,8 @@ namespace weft {
 struct job_options {
   /// Larger runs first. Only a `queue::priority` looks at it.
   int priority = 0;
-  /// Shown in the task dump and in the log. It is copied.
+  /// Shown in the task dump and in the log. It is copied. If it is empty, the job takes the name
+  /// of the job that starts it.
   std::string_view name{};
   /// For `schedule_at_fixed_rate`.
   missed_tick on_missed_tick = missed_tick::delay;

@@ -16,6 +16,7 @@ constexpr const char* after_shutdown = "it is shut down";
 }  // namespace
 
 status job_admission::enter(job_state& job) {
+  job.inherit_from_caller();
   observers_.on_admitted(job);
   // The first look keeps a stream of late submitters from holding termination off.
   if (lifecycle_.is_shutdown()) return reject(after_shutdown);

@@ -25,7 +25,7 @@ class sharded_counters {
     std::atomic<std::int64_t> enqueued{0}, withdrawn{0}, started{0}, abandoned{0}, completed{0},
         failed{0};
     /// Above the jobs that this shard's threads have started.
-    stop_node root{link_kind::cancel_scope, nullptr};
+    stop_node root{link_kind::cancel_scope, task_context(nullptr)};
 
     void count_queued(job_state& job) noexcept;
     /// Does nothing for a job that has begun already.

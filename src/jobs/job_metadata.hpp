@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include <weft/coro/detail/task_context.hpp>
 #include <weft/coro/duration.hpp>
 
 namespace weft::detail {
@@ -11,12 +12,14 @@ class reporter;
 
 /// The part of a job that most jobs do without.
 struct job_metadata {
-  std::string name;
+  std::string name{};
   int priority = 0;
+  /// What its cancel scope points to, if it has inherited task-local values.
+  job_with_locals context{};
   /// For the histograms: when it became ready, and later when it started.
-  time_point stamp;
+  time_point stamp{};
   /// Where its error goes if that is left unseen after the job has left its executor.
-  std::shared_ptr<reporter> errors;
+  std::shared_ptr<reporter> errors{};
 };
 
 }  // namespace weft::detail

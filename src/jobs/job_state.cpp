@@ -22,10 +22,9 @@ void drop_unless_claimed(work& item) noexcept {
 
 }  // namespace
 
-job_state::job_state(const job_options& options) : stop_node(link_kind::job, this) {
+job_state::job_state(const job_options& options) : stop_node(link_kind::job, task_context(this)) {
   if (options.name.empty() && options.priority == 0) return;
-  metadata_ = new job_metadata{
-      .name = std::string(options.name), .priority = options.priority, .stamp = {}, .errors = {}};
+  metadata_ = new job_metadata{.name = std::string(options.name), .priority = options.priority};
 }
 
 job_state::~job_state() { delete metadata_; }
@@ -40,6 +39,21 @@ std::string_view job_state::name() const noexcept {
 }
 
 int job_state::priority() const noexcept { return metadata_ != nullptr ? metadata_->priority : 0; }
+
+void job_state::inherit_from_caller() {
+  if (const std::string_view callers = current_job_name(); !callers.empty() && name().empty()) {
+    metadata().name = callers;
+  }
+  if (const shared_locals* const locals = current_locals()) {
+    metadata().context = {.job = this, .locals = *locals};
+    set_context(task_context(metadata_->context));
+  }
+}
+
+void job_state::release_captures_and_locals() noexcept {
+  release_captures();
+  if (metadata_ != nullptr) metadata_->context.locals.reset();
+}
 
 void job_state::keep_reporter() noexcept {
   try {
@@ -109,7 +123,7 @@ void job_state::end_run() noexcept {
 
 void job_state::retire() noexcept {
   job_host& executor = *host();
-  release_captures();
+  release_captures_and_locals();
   if (outcome_ == outcome::error) {
     keep_reporter();
     // Here if possible: a thread_pool concludes a job after it has marked the thread idle.
@@ -126,7 +140,7 @@ void job_state::publish_and_release() noexcept {
 }
 
 void job_state::drop(outcome why) noexcept {
-  release_captures();
+  release_captures_and_locals();
   outcome_ = why;
   job_host* const executor = host();
   if (executor == nullptr) {
@@ -177,7 +191,7 @@ void job_state::run_outside(blocking_runner run_coroutine) {
   this_thread.node = node;
   this_thread.scope = scope;
   drop_token();
-  release_captures();
+  release_captures_and_locals();
 
   const bool nobody_else_sees = outcome_ == outcome::error && !has(has_future);
   const std::exception_ptr error = nobody_else_sees ? error_ : nullptr;

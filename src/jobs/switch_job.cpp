@@ -21,7 +21,7 @@ switch_job* switch_job_of(const frame& task) noexcept {
 }  // namespace
 
 switch_job::switch_job(switch_wait& waiting, job_host& target)
-    : job_state({.name = current_job_name()}),
+    : job_state({.priority = current_task_context().job()->priority()}),
       wait_(&waiting),
       previous_(switch_job_of(waiting.task())),
       outer_(previous_ != nullptr ? previous_->outer_ : waiting.task().parent),
@@ -136,6 +136,7 @@ bool switch_wait::start() {
   job_ = new switch_job(*this, target_);
   runnable owned(*job_);
   if (!job_->is_new_work()) {
+    job_->inherit_from_caller();
     target_.admit_returning(std::move(owned));
     return true;
   }

@@ -18,6 +18,7 @@
 #include <weft/coro/semaphore.hpp>
 #include <weft/coro/sleep.hpp>
 #include <weft/coro/task.hpp>
+#include <weft/coro/task_local.hpp>
 #include <weft/coro/when_all.hpp>
 #include <weft/coro/when_any.hpp>
 #include <weft/coro/yield.hpp>

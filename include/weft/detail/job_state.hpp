@@ -84,6 +84,8 @@ class job_state : public future_state, public stop_node, public task_owner {
 
   [[nodiscard]] std::string_view name() const noexcept;
   [[nodiscard]] int priority() const noexcept;
+  /// Before it is shared: takes the caller's task-local values, and its name for want of one.
+  void inherit_from_caller();
   /// Remembers where its error is to go, for when it has left its host.
   void keep_reporter() noexcept;
   /// Rarely needed data, made on first use.
@@ -111,6 +113,8 @@ class job_state : public future_state, public stop_node, public task_owner {
   void report(std::exception_ptr error) noexcept override;
 
  private:
+  void release_captures_and_locals() noexcept;
+
   std::atomic<job_host*> host_{nullptr};
   job_metadata* metadata_ = nullptr;
 };

@@ -8,6 +8,7 @@ namespace weft::detail {
 class cancel_scope : public stop_node {
  public:
   explicit cancel_scope(link_kind kind = link_kind::cancel_scope) noexcept;
+  cancel_scope(link_kind kind, task_context context) noexcept;
   ~cancel_scope();
 };
 

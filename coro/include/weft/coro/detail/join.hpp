@@ -84,9 +84,9 @@ class group_join : public task_join {
 
  protected:
   group_join() noexcept : task_join(role::fork) {}
-  /// With a cancel scope of its own, in `job`.
-  group_join(role kind, job_state* job) noexcept
-      : task_join(kind), node_(link_kind::task_scope, job) {}
+  /// With a cancel scope of its own.
+  group_join(role kind, task_context context) noexcept
+      : task_join(kind), node_(link_kind::task_scope, context) {}
   ~group_join() = default;
 
   /// Under the node's lock: whether a child has failed other than by cancellation.

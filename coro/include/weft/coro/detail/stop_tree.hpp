@@ -20,10 +20,10 @@
 
 #include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/intrusive_list.hpp>
+#include <weft/coro/detail/task_context.hpp>
 
 namespace weft::detail {
 
-class job_state;
 class stop_batch;
 
 enum class link_kind : std::uint8_t {
@@ -99,8 +99,8 @@ class stop_node : public stop_link {
  public:
   /// A fork. It must `attach_lazily` before use.
   stop_node() noexcept : stop_link(link_kind::fork) {}
-  /// A cancel scope whose work counts as part of `job`.
-  stop_node(link_kind kind, job_state* job) noexcept;
+  /// A cancel scope.
+  stop_node(link_kind kind, task_context context) noexcept;
   ~stop_node() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
   void attach_lazily(stop_node* parent) noexcept { parent_ = parent; }
@@ -137,11 +137,12 @@ class stop_node : public stop_link {
   void drop_token() noexcept;
 
   [[nodiscard]] stop_node* parent() const noexcept { return parent_; }
-  /// Of a linked node: the nearest cancel scope at or above it, and the job that it belongs to.
+  /// Of a linked node: the nearest cancel scope at or above it, and what that passes on.
   [[nodiscard]] stop_node& nearest_scope() noexcept {
     return kind() == link_kind::fork ? *scope_ : *this;
   }
-  [[nodiscard]] job_state* job() noexcept { return nearest_scope().job_; }
+  [[nodiscard]] task_context context() noexcept { return nearest_scope().context_; }
+  [[nodiscard]] job_state* job() noexcept { return context().job(); }
 
   /// Also guards the first error of the group that owns the node.
   [[nodiscard]] futex_mutex& lock() noexcept { return lock_; }
@@ -176,6 +177,10 @@ class stop_node : public stop_link {
     }
   }
 
+ protected:
+  /// Of a cancel scope that no other thread knows yet.
+  void set_context(task_context context) noexcept { context_ = context; }
+
  private:
   // `state_` above the kind. A cancel scope counts its stopped forks from `one_stopped_fork` up.
   static constexpr std::uint32_t linked = 8, stopped = 16, counted_in_scope = 32,
@@ -191,8 +196,8 @@ class stop_node : public stop_link {
     intrusive_list<stop_link> children_;
   };
   union {
-    stop_node* scope_;  // A fork's.
-    job_state* job_;    // A cancel scope's.
+    stop_node* scope_;      // A fork's.
+    task_context context_;  // A cancel scope's.
   };
 };
 

@@ -71,10 +71,14 @@ inline void require_executor() noexcept {
   }
 }
 
-/// The job that the running task is part of.
-inline job_state* current_job() noexcept {
+inline task_context current_task_context() noexcept {
   require_executor();
-  return this_thread.scope->job();
+  return this_thread.scope->context();
+}
+
+/// The caller's task-local values. Null if it has none, as outside a job.
+inline const shared_locals* current_locals() noexcept {
+  return this_thread.scope != nullptr ? this_thread.scope->context().locals() : nullptr;
 }
 
 [[gnu::always_inline]] inline std::uintptr_t stack_position() noexcept {
