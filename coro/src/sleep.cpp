@@ -25,10 +25,13 @@ void sleep_wait::abort(stop_batch& /*stops*/) noexcept {
 
 void sleep_wait::expire(stop_batch& stops) noexcept { complete(stops); }
 
-timeout_scope::timeout_scope(any_duration limit) : timers_(this_thread.home->timers()) {
-  deadline = detail::after(now(), limit.get());
+timeout_scope::timeout_scope(time_point until) : timers_(this_thread.home->timers()) {
+  deadline = until;
   timers_.arm(*this);
 }
+
+timeout_scope::timeout_scope(any_duration limit)
+    : timeout_scope(detail::after(now(), limit.get())) {}
 
 timeout_scope::~timeout_scope() { timers_.disarm(*this); }
 

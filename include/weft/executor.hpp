@@ -97,6 +97,14 @@ class executor {
         *new detail::task_job<result>(detail::as_task(std::forward<A>(body)), options), stop);
   }
 
+  /// The same as `submit`.
+  template <detail::job_callable F>
+    requires(!awaitable<F>)
+  detail::marked_if_unsafe<future<detail::job_result<F>>, F> spawn(
+      F&& fn, const job_options& options = {}, const std::stop_token& stop = std::stop_token()) {
+    return submit(std::forward<F>(fn), options, stop);
+  }
+
   /// Runs `fn(args...)` here, with copies of both, and returns its result or exception. While a
   /// full queue makes it wait, no thread is held; `caller_runs` acts as `wait`.
   ///

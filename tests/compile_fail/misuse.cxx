@@ -1,14 +1,18 @@
 // Each misuse stands beside the twin that its message recommends.
 
+#include <chrono>
 #include <coroutine>
 #include <memory>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include <weft/coro/for_each.hpp>
 #include <weft/coro/mutex.hpp>
 #include <weft/coro/parallel.hpp>
+#include <weft/coro/sleep.hpp>
 #include <weft/executor.hpp>
+#include <weft/io/stream.hpp>
 
 using weft::task;
 
@@ -165,5 +169,41 @@ task<> visit_with_what_nobody_awaits(weft::executor& pool, std::vector<int>& ite
   return weft::for_each(items, 2, [&](int) { return pool.spawn(work()); });
 #else
   return weft::for_each(items, 2, [&](int) -> task<> { co_await pool.spawn(work()); });
+#endif
+}
+
+task<> write_a_pointer(weft::io::stream& sink, const char* text) {
+#ifdef MISUSE
+  // refused: Pass std::string_view(text)
+  return sink.write_all(text);
+#else
+  return sink.write_all(std::string_view(text));
+#endif
+}
+
+task<> write_a_pointer_among_others(weft::io::stream& sink, const char* text) {
+#ifdef MISUSE
+  // refused: Pass std::string_view(text)
+  return sink.write_all(text, "\n");
+#else
+  return sink.write_all(std::string_view(text), "\n");
+#endif
+}
+
+task<> time_out_at_a_time() {
+#ifdef MISUSE
+  // refused: use with_deadline
+  return weft::with_timeout(work(), weft::now());
+#else
+  return weft::with_deadline(work(), weft::now());
+#endif
+}
+
+task<> give_a_duration_as_deadline() {
+#ifdef MISUSE
+  // refused: use with_timeout
+  return weft::with_deadline(work(), std::chrono::seconds(1));
+#else
+  return weft::with_timeout(work(), std::chrono::seconds(1));
 #endif
 }

@@ -104,6 +104,16 @@ TEST_F(Timeout, ZeroStillGivesWhatNeedsNoWait) {
   EXPECT_THROW(clock.block_on(with_timeout(numbers.receive(), 0s)), timeout_error);
 }
 
+TEST_F(Timeout, StepsWithOneDeadlineShareItsTime) {
+  const time_point deadline = start + 10ms;
+  EXPECT_EQ(clock.block_on(with_deadline(value_after(6ms, 7), deadline)), 7);
+  EXPECT_THROW(clock.block_on(with_deadline(value_after(6ms, 7), deadline)), timeout_error);
+  EXPECT_EQ(elapsed(), 10ms);
+  EXPECT_THROW(clock.block_on(with_deadline(value_after(1ms, 7), start)), timeout_error);
+  EXPECT_EQ(elapsed(), 10ms);
+  EXPECT_EQ(clock.block_on(with_deadline(value_after(1h, 7), time_point::max())), 7);
+}
+
 TEST_F(Timeout, AnOuterLimitIsACancellationToTheInnerOne) {
   const auto retry_on_timeout = [this]() -> task<> {
     for (;;) {

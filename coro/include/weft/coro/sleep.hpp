@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/cancel_scope.hpp>
@@ -44,6 +45,7 @@ class delay_wait final : public sleep_wait {
 /// A cancel scope that is stopped when its time is up.
 class timeout_scope final : public cancel_scope, private timer {
  public:
+  explicit timeout_scope(time_point until);
   explicit timeout_scope(any_duration limit);
   ~timeout_scope();
 
@@ -56,8 +58,8 @@ class timeout_scope final : public cancel_scope, private timer {
   timer_service& timers_;
 };
 
-template <class T>
-task<T> run_with_timeout(task<T> child, any_duration limit) {
+template <class T, class Limit>
+task<T> run_with_timeout(task<T> child, Limit limit) {
   timeout_scope guard(limit);
   status_or<T> ended = co_await try_await(child);
   if (!ended.ok()) co_await propagate(guard.explain(ended.take_status()));
@@ -84,8 +86,31 @@ detail::operation<detail::sleep_wait, time_point> sleep_until(any_time_point tim
 /// Cancellation: the caller's own reaches it too, and is thrown as `cancelled_error`.
 template <awaitable A>
 detail::marked_like<task<await_result_t<A>>, A> with_timeout(A&& awaited, any_duration limit) {
-  return detail::wrap(&detail::run_with_timeout<await_result_t<A>>, std::forward<A>(awaited),
-                      limit);
+  return detail::wrap(&detail::run_with_timeout<await_result_t<A>, any_duration>,
+                      std::forward<A>(awaited), limit);
+}
+
+/// Like `with_timeout`, until `time`. Steps that are given the same time share one limit.
+template <awaitable A>
+detail::marked_like<task<await_result_t<A>>, A> with_deadline(A&& awaited, any_time_point time) {
+  return detail::wrap(&detail::run_with_timeout<await_result_t<A>, time_point>,
+                      std::forward<A>(awaited), time.resolve(now()));
+}
+
+template <awaitable A, class Clock, class Duration>
+task<await_result_t<A>> with_timeout(A&& /*awaited*/,
+                                     std::chrono::time_point<Clock, Duration> /*time*/) {
+  static_assert(std::is_void_v<Clock>,
+                "weft: with_timeout takes a duration. For a point in time, use with_deadline.");
+  return {};
+}
+
+template <awaitable A, class Rep, class Period>
+task<await_result_t<A>> with_deadline(A&& /*awaited*/,
+                                      std::chrono::duration<Rep, Period> /*limit*/) {
+  static_assert(std::is_void_v<Rep>,
+                "weft: with_deadline takes a point in time. For a duration, use with_timeout.");
+  return {};
 }
 
 }  // namespace weft

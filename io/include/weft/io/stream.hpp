@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include <weft/coro/task.hpp>
@@ -43,6 +44,15 @@ class stream : public handle {
   task<> write_all(Buffers&&... buffers) {
     const std::array<const_buffer, sizeof...(Buffers)> list{std::forward<Buffers>(buffers)...};
     return write_all(list);
+  }
+
+  template <class... Buffers>
+    requires(std::is_pointer_v<std::remove_cvref_t<Buffers>> || ...)
+  task<> write_all(Buffers&&... /*buffers*/) {
+    static_assert(sizeof...(Buffers) == 0,
+                  "weft: a pointer does not say how much to write. Pass std::string_view(text) for "
+                  "a C string, or std::span(start, size).");
+    return {};
   }
 
  protected:
