@@ -94,8 +94,8 @@ int run(const options& given) {
                               .queue = weft::queue::array(given.blocking_queue),
                               .name = "blocking",
                               .record_timings = true});
-  const service shared{given, {blocking, given.blocking_time}, log};
   weft::work_stealing_pool workers({.threads = given.threads, .name = "http"});
+  const service shared{given, {workers, blocking, given.blocking_time}, log};
 
   const auto flush = [&log] { log.flush(); };
   log_writer.schedule_at_fixed_rate(given.flush_period, given.flush_period, flush,

@@ -23,7 +23,7 @@ weft::task<response> health(const request& /*asked*/, const backend& /*with*/) {
   co_return response{.body = "ok\n"};
 }
 
-weft::task<response> words(const request& asked, const backend& /*with*/) {
+weft::task<response> words(const request& asked, const backend& with) {
   if (asked.is_body_encoded) {
     co_return response{.status = unsupported_media_type,
                        .body = "no Content-Encoding is supported\n",
@@ -31,7 +31,9 @@ weft::task<response> words(const request& asked, const backend& /*with*/) {
   }
   using json = nlohmann::ordered_json;
   constexpr std::size_t top_size = 10;
-  const word_ranking ranking = co_await rank_words(asked.body, top_size);
+  // As background work, it holds up no other kind of request.
+  const word_ranking ranking = co_await with.workers.run(
+      {.priority = -1, .name = "rank words"}, rank_words, std::string_view(asked.body), top_size);
   json answer{{"total", ranking.total}, {"distinct", ranking.distinct}, {"words", json::array()}};
   for (const auto& [word, count] : ranking.top) {
     answer["words"].push_back({{"word", word}, {"count", count}});

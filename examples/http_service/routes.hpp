@@ -10,6 +10,7 @@ namespace http_service {
 
 /// What the routes work with.
 struct backend {
+  weft::executor& workers;
   weft::executor& blocking_pool;
   std::chrono::milliseconds blocking_time;
 };

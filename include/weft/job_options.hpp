@@ -7,7 +7,8 @@
 namespace weft {
 
 struct job_options {
-  /// Larger runs first. Only a `queue::priority` looks at it.
+  /// Larger runs first, on a `thread_pool` with a `queue::priority` and on a `work_stealing_pool`.
+  /// It holds for all of the job's tasks, after each wait and after `schedule()`.
   int priority = 0;
   /// Shown in the task dump and in the log. It is copied. If it is empty, the job takes the name
   /// of the job that starts it.

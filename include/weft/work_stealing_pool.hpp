@@ -26,8 +26,9 @@ struct work_stealing_pool_options {
 /// A fixed number of workers for tasks that compute, fork and do asynchronous I/O. Blocking calls
 /// belong on a `thread_pool`.
 ///
-/// Its queue is unbounded and it ignores priorities; new and woken tasks get their turn even
-/// during a long fork-join.
+/// Its queue is unbounded, and new and woken tasks get their turn even during a long fork-join.
+/// Priorities fall into three bands: above, at and below zero. A worker serves the highest that has
+/// work, and gives each lower one a time slice in sixteen.
 class work_stealing_pool final : public executor {
  public:
   /// Starts the workers. Throws `std::invalid_argument` naming a bad option, and passes on the

@@ -18,6 +18,9 @@ constexpr const char* after_shutdown = "it is shut down";
 status job_admission::enter(job_state& job) {
   job.inherit_from_caller();
   observers_.on_admitted(job);
+  if (job.priority() != 0 && !has_seen_priority()) {
+    has_seen_priority_.store(true, std::memory_order_seq_cst);  // Pairs with has_seen_priority().
+  }
   // The first look keeps a stream of late submitters from holding termination off.
   if (lifecycle_.is_shutdown()) return reject(after_shutdown);
   lifecycle_.work_started();

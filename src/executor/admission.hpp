@@ -39,6 +39,12 @@ class job_admission {
     return rejected_.load(std::memory_order_relaxed);
   }
 
+  /// Whether a job with a priority has ever entered. Until then the executor need not look for any.
+  /// Seq_cst pairs with `enter`: a worker that would see such a job in its queue sees this too.
+  [[nodiscard]] bool has_seen_priority() const noexcept {
+    return has_seen_priority_.load(std::memory_order_seq_cst);
+  }
+
   /// Takes an unclaimed job out of the executor. Empty if it was cancelled meanwhile.
   job extract(job_state& state, outcome if_dropped) noexcept;
   /// The same for each of `unstarted`. If this throws `std::bad_alloc`, all have been cancelled.
@@ -49,6 +55,7 @@ class job_admission {
   sharded_counters& counters_;
   executor_lifecycle& lifecycle_;
   job_observers& observers_;
+  std::atomic<bool> has_seen_priority_{false};
   alignas(cache_line) std::atomic<std::int64_t> rejected_{0};  // Relaxed: only a statistic.
 };
 

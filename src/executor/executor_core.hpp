@@ -48,6 +48,7 @@ class executor_core : public job_host,
   }
   /// The work of the public destructor. False if this object must be left alive.
   bool stop_and_join() noexcept;
+  [[nodiscard]] bool has_priorities() const noexcept { return admission_.has_seen_priority(); }
   [[nodiscard]] bool is_drained() const noexcept { return lifecycle_.is_drained(); }
   [[nodiscard]] bool is_terminated() const noexcept { return lifecycle_.is_terminated(); }
 

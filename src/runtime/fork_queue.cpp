@@ -13,12 +13,13 @@ constexpr unsigned yields_until_new_tree = 251;
 }  // namespace
 
 void fork_queue::push(work& fork, tree_ref& current) noexcept {
-  if (current == nullptr || current.get() == &overflow_) current = begin_tree();
+  if (current == nullptr) current = begin_tree();
   if (current->forks.empty()) {
     current->self = current;
     trees_.push_back(*current);
   }
   current->forks.push_front(fork);
+  if (current.get() == &overflow_) current.reset();
 }
 
 work* fork_queue::pop_within_tree(tree_ref& current) noexcept {
@@ -31,6 +32,7 @@ work* fork_queue::pop_within_tree(tree_ref& current) noexcept {
     current = next->self;
     trees_.push_back(*next);
   }
+  if (next == &overflow_) current.reset();
   return fork;
 }
 

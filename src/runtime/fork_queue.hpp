@@ -57,7 +57,7 @@ class fork_queue {
   intrusive_list<tree> trees_;       // Those that have forks.
   std::list<yielded_task> yielded_;  // In the order of the FIFO.
   std::uint32_t random_ = 0;
-  /// Shared by new trees for as long as there is no memory.
+  /// Shared by new trees for as long as there is no memory. No caller gets a `tree_ref` to it.
   tree overflow_{};
 };
 

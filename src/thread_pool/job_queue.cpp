@@ -39,6 +39,11 @@ int job_queue::rank_of(const job_state& job) const noexcept {
   return spec_.order == queue_order::priority ? job.priority() : 0;
 }
 
+int job_queue::rank_of_work(const work& item) const noexcept {
+  const job_state* const job = spec_.order == queue_order::priority ? job_of(item) : nullptr;
+  return job != nullptr ? job->priority() : 0;
+}
+
 void job_queue::push(job_state& job) {
   const int rank = rank_of(job);
   (rank == 0 ? ordinary_ : ranked_[rank]).push_back(job);

@@ -31,10 +31,12 @@ class job_queue {
   void remove(job_state& job) noexcept;
   /// The job that is to start next, or null.
   [[nodiscard]] job_state* front() const noexcept;
+  /// What orders the job: its priority in a priority queue, and otherwise zero.
+  [[nodiscard]] int rank_of(const job_state& job) const noexcept;
+  /// That of the job which `item` is part of.
+  [[nodiscard]] int rank_of_work(const work& item) const noexcept;
 
  private:
-  [[nodiscard]] int rank_of(const job_state& job) const noexcept;
-
   queue_spec spec_;
   std::int64_t size_ = 0;
   job_list ordinary_;                               // Priority zero, and all of a FIFO queue.

@@ -95,6 +95,7 @@ bool pool_core::try_place(job_state& job) {
     throw;
   }
   own_shard().count_queued(job);
+  resumptions_.note_arrival();
   if (was_blocked) job.announce_admitted();
   return true;
 }
@@ -192,7 +193,7 @@ void pool_core::take_unstarted(work_list& jobs) noexcept {
     queue_.remove(*job);
     jobs.push_back(*job);
   }
-  move_if(&is_new_job, woken_, jobs);
+  resumptions_.take_if(&is_new_job, jobs);
 }
 
 bool starts_plain_job(const work& item) noexcept {

@@ -9,7 +9,8 @@
 //   T1. Work goes straight to the thread that became idle last, so the others can time out. While a
 //       thread is idle, nothing is queued or blocked.
 //   T2. New jobs wait in `queue_`; under `rejection::wait`, before it in `blocked_`. Resumptions
-//       and forks have lists of their own, with no bound. A thread serves all in turn.
+//       and forks wait in `resumptions_`, with no bound. A thread serves all in turn, or by
+//       priority.
 //   T3. A job is counted as completed in the same step in which its thread takes more work, goes
 //       idle or leaves, and its future is ready only after that. So a caller that has its result
 //       finds the thread free.
@@ -33,6 +34,7 @@
 #include "thread_pool/job_queue.hpp"
 #include "thread_pool/pool_limits.hpp"
 #include "thread_pool/pool_thread.hpp"
+#include "thread_pool/ranked_resumptions.hpp"
 
 namespace weft::detail {
 
@@ -116,7 +118,10 @@ class pool_core final : public executor_core {
   [[nodiscard]] bool may_grow() const noexcept;
   [[nodiscard]] bool must_leave() noexcept;
   [[nodiscard]] time_point idle_deadline(pool_thread& self) noexcept;
-  [[nodiscard]] bool has_resumptions() const noexcept { return !woken_.empty() || !forks_.empty(); }
+  [[nodiscard]] bool has_resumptions() const noexcept { return !resumptions_.empty(); }
+  [[nodiscard]] resumption_queue& queue_for(const work& resumption) noexcept {
+    return resumptions_.queue_for(queue_.rank_of_work(resumption));
+  }
 
   // Threads that block, its own and its submitters' (pool_blocking.cpp).
   /// For a job in `blocked_`, of which the caller has a reference to give up.
@@ -155,15 +160,13 @@ class pool_core final : public executor_core {
   alignas(cache_line) futex_mutex lock_;
   bool injection_open_ = false;
   int size_ = 0;
-  unsigned turn_ = 0;
   int plain_running_ = 0;
   const futex_word* to_wake_ = nullptr;
   intrusive_list<pool_thread, idle_tag> idle_;  // Most recent first.
   pool_thread* spinner_ = nullptr;
   job_list blocked_;
   job_queue queue_;
-  work_list woken_;
-  fork_queue forks_;
+  ranked_resumptions resumptions_;
 
   pool_limits limits_;
   intrusive_list<pool_thread> threads_;  // Those that are leaving too.

@@ -48,10 +48,7 @@ void pool_core::run_driver() noexcept {
     work* stranded = nullptr;
     {
       const locked guard(*this);
-      if (size_ == 0) {
-        ++turn_;
-        stranded = next_resumption(driver_tree_);
-      }
+      if (size_ == 0) stranded = next_resumption(driver_tree_);
     }
     if (stranded != nullptr) {
       if (lifecycle().is_halted()) sleep_until_process_ends();

@@ -43,7 +43,7 @@ void pool_core::wake_later(const futex_word* word) noexcept {
 void pool_core::post(work& item) noexcept {
   const keep_alive_guard alive(*this);
   const locked guard(*this);
-  woken_.push_back(item);
+  queue_for(item).push(item);
   spread_resumptions();
 }
 
@@ -51,13 +51,12 @@ void pool_core::post(work& item) noexcept {
 
 void pool_core::requeue(work& item) noexcept {
   const locked guard(*this);
-  forks_.record_yield(item, own_tree());
-  woken_.push_back(item);
+  queue_for(item).push_yielded(item, own_tree());
 }
 
 void pool_core::post_fork(work& child) noexcept {
   const locked guard(*this);
-  forks_.push(child, own_tree());
+  queue_for(child).push_fork(child, own_tree());
 }
 
 fork_queue::tree_ref& pool_core::own_tree() noexcept {
@@ -83,14 +82,16 @@ void pool_core::retire(job_state& job) noexcept {
 }
 
 work* pool_core::next_resumption(fork_queue::tree_ref& tree) noexcept {
-  const bool fork_next = woken_.empty() || (!forks_.empty() && (turn_ & 2U) != 0);
-  return fork_next ? forks_.pop(tree) : forks_.restore_tree(woken_.pop_front(), tree);
+  return has_resumptions() ? &resumptions_.pop(resumptions_.choose(std::nullopt), tree) : nullptr;
 }
 
 work* pool_core::next_work(fork_queue::tree_ref& tree) noexcept {
   if (!has_resumptions()) return next_job();
-  work* const job = (++turn_ & 1U) == 0 ? next_job() : nullptr;
-  return job != nullptr ? job : next_resumption(tree);
+  const job_state* const queued = queue_.front();
+  const ranked_resumptions::pick next = resumptions_.choose(
+      queued != nullptr ? std::optional(queue_.rank_of(*queued)) : std::nullopt);
+  work* const job = next == ranked_resumptions::pick::new_job ? next_job() : nullptr;
+  return job != nullptr ? job : &resumptions_.pop(next, tree);
 }
 
 void pool_core::spread_resumptions() noexcept {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <span>
 #include <utility>
 
 #include <weft/coro/detail/futex.hpp>
@@ -21,33 +22,66 @@ constexpr std::chrono::microseconds watch_time{100};
 }  // namespace
 
 bool worker::needs_thief() const noexcept {
-  return !suspended_.empty() || (!ready_.empty() && pool_.sleepers().is_unattended()) ||
-         !deque_.forks.certainly_empty();
+  const auto has_work = [this](band in) {
+    const band_queues& own = queues_[in];
+    return !own.suspended.empty() || (!own.ready.empty() && pool_.sleepers().is_unattended());
+  };
+  return std::ranges::any_of(pool_.bands(), has_work) || !deque_.forks.certainly_empty();
 }
 
-work* worker::steal_from(worker& victim, time_point now) noexcept {
-  if (work* const item = victim.ready_.steal(ready_, now)) return item;
-  saw_queue_in_use_ = saw_queue_in_use_ || victim.ready_.was_in_use();
-  if (work* const item = next_suspended(victim)) return item;
-  frame* const entry = victim.deque_.forks.steal();
+frame* worker::give_up_tree(band in) noexcept {
+  if (work* const tree = queues_[in].suspended.pop()) return static_cast<frame*>(tree);
+  return running_band() == in ? deque_.forks.steal() : nullptr;
+}
+
+std::size_t worker::random_below(std::size_t limit) noexcept {
+  random_ = (random_ * 1'664'525U) + 1'013'904'223U;  // A linear congruential step.
+  return (random_ >> 16U) % limit;
+}
+
+work* worker::steal_from(worker& victim, band in, time_point now) noexcept {
+  if (work* const item = victim.ready(in).steal(ready(in), now)) return item;
+  saw_queue_in_use_ = saw_queue_in_use_ || victim.ready(in).was_in_use();
+  frame* const entry = victim.give_up_tree(in);
   return entry != nullptr ? &claim(*entry) : nullptr;
 }
 
 work* worker::steal(time_point now) noexcept {
   saw_queue_in_use_ = false;
-  if (work* const item = pool_.injection_queue().pop()) return item;
   const auto workers = pool_.workers();
-  random_ = (random_ * 1'664'525U) + 1'013'904'223U;  // A linear congruential step.
-  const std::size_t first = (random_ >> 16U) % workers.size();
-  for (std::size_t i = 0; i < workers.size(); ++i) {
-    worker& victim = *workers[(first + i) % workers.size()];
-    if (&victim == this) continue;
-    if (work* const item = steal_from(victim, now)) {
-      metrics_.steals.fetch_add(1, std::memory_order_relaxed);
-      return item;
+  for (const band in : pool_.bands()) {
+    if (work* const item = pool_.injection_queue(in).pop()) return item;
+    const std::size_t first = random_below(workers.size());
+    for (std::size_t i = 0; i < workers.size(); ++i) {
+      worker& victim = *workers[(first + i) % workers.size()];
+      if (&victim == this) continue;
+      if (work* const item = steal_from(victim, in, now)) {
+        metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+        return item;
+      }
     }
   }
   return nullptr;
+}
+
+void worker::steal_above(band own, time_point now) noexcept {
+  const auto workers = pool_.workers();
+  if (workers.size() == 1) return;
+  // One victim is enough, however many there are: each of the others looks at one too.
+  const std::size_t place = static_cast<std::size_t>(index_) + 1 + random_below(workers.size() - 1);
+  worker& victim = *workers[place % workers.size()];
+  for (const band in : std::span(all_bands).first(own)) {
+    if (work* const item = victim.ready(in).steal(ready(in), now)) {
+      ready(in).push(*item);
+    } else if (frame* const entry = victim.give_up_tree(in)) {
+      queues_[in].suspended.push(*entry);
+    } else {
+      continue;
+    }
+    metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+    wake_pending_ = true;
+    return;
+  }
 }
 
 work* worker::search() noexcept {

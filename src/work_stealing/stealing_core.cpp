@@ -57,17 +57,17 @@ worker* stealing_core::own_worker() const noexcept {
 
 void stealing_core::post(work& item) noexcept {
   if (worker* const own = own_worker()) {
-    own->post(item);
+    own->post(item, band_for(item));
     return;
   }
   const keep_alive_guard alive(*this);
-  injection_queue_.push(item);
+  injection_queue(band_for(item)).push(item);
   wake_thief();
 }
 
 void stealing_core::post_woken(work& item) noexcept {
   if (worker* const own = own_worker()) {
-    own->post_woken(item);
+    own->post_woken(item, band_for(item));
   } else {
     post(item);
   }
@@ -81,7 +81,7 @@ void stealing_core::wake_thief() noexcept {
 }
 
 void stealing_core::wake_if_work_is_left() noexcept {
-  if (!injection_queue_.empty() ||
+  if (std::ranges::any_of(bands(), [this](band in) { return !injection_queue(in).empty(); }) ||
       std::ranges::any_of(workers_, [](const auto& each) { return each->needs_thief(); })) {
     wake_thief();
   }
@@ -119,8 +119,10 @@ void stealing_core::on_halted() noexcept {
 }
 
 void stealing_core::take_unstarted(work_list& jobs) noexcept {
-  injection_queue_.take_if(&is_new_job, jobs);
-  for (const auto& each : workers_) each->ready().take_if(&is_new_job, jobs);
+  for (const band in : bands()) {
+    injection_queue(in).take_if(&is_new_job, jobs);
+    for (const auto& each : workers_) each->ready(in).take_if(&is_new_job, jobs);
+  }
 }
 
 void stealing_core::for_each_driver(const std::function<void(driver&)>& visit) {

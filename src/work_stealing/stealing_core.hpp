@@ -13,6 +13,7 @@
 #include "executor/executor_core.hpp"
 #include "runtime/ready_queue.hpp"
 #include "runtime/thread_starter.hpp"
+#include "work_stealing/band.hpp"
 #include "work_stealing/sleep_protocol.hpp"
 #include "work_stealing/watchdog.hpp"
 #include "work_stealing/worker.hpp"
@@ -42,7 +43,12 @@ class stealing_core final : public executor_core {
     return workers_;
   }
   /// Work from threads that are not workers.
-  [[nodiscard]] ready_queue& injection_queue() noexcept { return injection_queue_; }
+  [[nodiscard]] ready_queue& injection_queue(band in) noexcept { return injection_queues_[in]; }
+  /// Those that may have work, highest first.
+  [[nodiscard]] std::span<const band> bands() const noexcept {
+    return has_priorities() ? std::span<const band>(all_bands)
+                            : std::span(&all_bands[normal_band], 1);
+  }
   [[nodiscard]] sleep_protocol<>& sleepers() noexcept { return sleepers_; }
   /// On one CPU, a spinning worker only keeps out the thread that it waits for.
   [[nodiscard]] bool may_spin() const noexcept { return may_spin_; }
@@ -52,6 +58,9 @@ class stealing_core final : public executor_core {
 
  private:
   [[nodiscard]] worker* own_worker() const noexcept;
+  [[nodiscard]] band band_for(const work& item) const noexcept {
+    return has_priorities() ? band_of(job_of(item)) : normal_band;
+  }
   void thread_left() noexcept;
 
   void take_unstarted(work_list& jobs) noexcept override;
@@ -63,7 +72,7 @@ class stealing_core final : public executor_core {
   void on_halted() noexcept override;
 
   sleep_protocol<> sleepers_;
-  alignas(cache_line) ready_queue injection_queue_;
+  alignas(cache_line) per_band<ready_queue> injection_queues_;
   alignas(cache_line) std::vector<std::unique_ptr<worker>> workers_;
   thread_starter starter_;
   watchdog watchdog_;

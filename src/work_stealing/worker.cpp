@@ -43,7 +43,9 @@ void worker::run() noexcept {
     }
     if (item != nullptr) {
       wake_for_remaining_work();
-      metrics_.job.store(job_of(*item), std::memory_order_relaxed);
+      const job_state* const job = job_of(*item);
+      metrics_.job.store(job, std::memory_order_relaxed);
+      if (pool_.has_priorities()) band_.store(band_of(job), std::memory_order_relaxed);
       item->run(*item);
       metrics_.job.store(nullptr, std::memory_order_relaxed);
     } else if (drained) {
@@ -55,8 +57,8 @@ void worker::run() noexcept {
   }
 }
 
-void worker::post(work& item) noexcept {
-  ready_.push(item);
+void worker::post(work& item, band its) noexcept {
+  ready(its).push(item);
   if (defers_wake_) {
     wake_pending_ = true;
   } else {
@@ -64,9 +66,10 @@ void worker::post(work& item) noexcept {
   }
 }
 
-void worker::post_woken(work& item) noexcept {
+void worker::post_woken(work& item, band its) noexcept {
   // What a poll wakes has no waker to follow, and joins the queue.
-  if (polling_ || !slot_open_ || !ready_.try_push_next(item)) ready_.push(item);
+  const bool follows = !polling_ && slot_open_ && its == running_band();
+  if (!follows || !ready(its).try_push_next(item)) ready(its).push(item);
   if (defers_wake_) {
     wake_pending_ = true;
   } else if (pool_.sleepers().is_unattended()) {
@@ -81,7 +84,7 @@ void worker::requeue(work& item) noexcept {
     this_thread.budget = 0;  // Then next_local() sees whether its slice is over.
     return;
   }
-  ready_.push(item);
+  ready(running_band()).push(item);
   wake_pending_ = true;
 }
 
@@ -107,11 +110,29 @@ bool worker::checkpoint() noexcept {
     polling_ = false;
     const bool in_task = this_thread.node != nullptr;
     fork_overdue_ = in_task && overtaken_.is_overdue(deque_.forks);
-    turn_over_ =
-        fork_overdue_ || !ready_.empty() || !pool_.injection_queue().empty() || !suspended_.empty();
+    turn_over_ = has_rival(now) || fork_overdue_;
   }
   this_thread.budget = turn_over_ ? 0 : slicer_.budget();
   return turn_over_;
+}
+
+band_set worker::waiting_bands() const noexcept {
+  band_set waiting;
+  for (const band each : pool_.bands()) {
+    waiting[each] = !queues_[each].ready.empty() || !pool_.injection_queue(each).empty() ||
+                    !queues_[each].suspended.empty();
+  }
+  return waiting;
+}
+
+bool worker::has_rival(time_point now) noexcept {
+  const band own = running_band();
+  if (!pool_.has_priorities()) return waiting_bands()[own];
+  steal_above(highest_of(waiting_bands().set(own)), now);
+  const band_set waiting = waiting_bands();
+  const band_set with_own = band_set(waiting).set(own);
+  picker_.end_slice(with_own);
+  return waiting[own] || picker_.pick(with_own) != own;
 }
 
 work* worker::next_local() noexcept {
@@ -124,34 +145,54 @@ work* worker::next_local() noexcept {
   if (yielded_ != nullptr) return std::exchange(yielded_, nullptr);
   // Nothing else begins while the deque has forks: it could bury them for as long as it runs.
   if (frame* const entry = deque_.forks.pop()) return &claim(*entry);
-  if (work* const item = ready_.has_next() ? next_woken() : nullptr) return item;
+  return pool_.has_priorities() ? next_by_priority() : next_in(normal_band);
+}
+
+work* worker::next_by_priority() noexcept {
+  band_set waiting = waiting_bands();
+  if (waiting.any() && highest_of(waiting) > running_band()) {
+    steal_above(highest_of(waiting), std::chrono::steady_clock::now());
+    waiting = waiting_bands();
+  }
+  // A band may turn out empty, if a thief was faster.
+  for (; waiting.any(); waiting = waiting_bands()) {
+    if (work* const item = next_in(picker_.pick(waiting))) return item;
+  }
   slot_open_ = true;
-  if (work* const item = ready_first_ ? next_ready() : next_suspended(*this)) return item;
-  return ready_first_ ? next_suspended(*this) : next_ready();
+  return nullptr;
 }
 
-work* worker::next_injected_if_due() noexcept {
-  if (picks_until_injection_look_-- > 0) return nullptr;
-  work* const item = pool_.injection_queue().pop();
-  picks_until_injection_look_ = item != nullptr ? 1 : picks_between_injection_looks;
+work* worker::next_in(band in) noexcept {
+  if (work* const item = ready(in).has_next() ? next_woken(in) : nullptr) return item;
+  slot_open_ = true;
+  const bool ready_first = turns_[in].ready_first;
+  if (work* const item = ready_first ? next_ready(in) : next_suspended(in)) return item;
+  return ready_first ? next_suspended(in) : next_ready(in);
+}
+
+work* worker::next_injected_if_due(band in) noexcept {
+  int& picks_left = turns_[in].picks_until_injection_look;
+  if (picks_left-- > 0) return nullptr;
+  work* const item = pool_.injection_queue(in).pop();
+  picks_left = item != nullptr ? 1 : picks_between_injection_looks;
   return item;
 }
 
-work* worker::next_woken() noexcept {
-  work* const item = next_injected_if_due();
-  return item != nullptr ? item : ready_.pop_next();
+work* worker::next_woken(band in) noexcept {
+  work* const item = next_injected_if_due(in);
+  return item != nullptr ? item : ready(in).pop_next();
 }
 
-work* worker::next_ready() noexcept {
-  work* item = next_injected_if_due();
-  if (item == nullptr) item = ready_.pop();
-  if (item == nullptr) item = pool_.injection_queue().pop();
-  took_ready_ = took_ready_ || item != nullptr;
+work* worker::next_ready(band in) noexcept {
+  work* item = next_injected_if_due(in);
+  if (item == nullptr) item = ready(in).pop();
+  if (item == nullptr) item = pool_.injection_queue(in).pop();
+  if (item != nullptr) turns_[in].took_ready = true;
   return item;
 }
 
-work* worker::next_suspended(worker& owner) noexcept {
-  work* const tree = owner.suspended_.pop();
+work* worker::next_suspended(band in) noexcept {
+  work* const tree = queues_[in].suspended.pop();
   return tree != nullptr ? &claim(*static_cast<frame*>(tree)) : nullptr;
 }
 
@@ -169,18 +210,20 @@ void worker::end_turn() noexcept {
   turn_over_ = false;
   this_thread.budget = slicer_.budget();
   // What was left in the slot by the turn before does not count as a turn.
-  if (slot_open_) ready_first_ = !took_ready_;
-  slot_open_ = took_ready_ = false;
+  band_turn& turn = turns_[running_band()];
+  if (slot_open_) turn.ready_first = !turn.took_ready;
+  slot_open_ = turn.took_ready = false;
+  band_queues& own = queues_[running_band()];
   // A task that keeps forking cannot yield, so its newest child goes behind the older forks.
   frame* const split_off = std::exchange(fork_overdue_, false) ? deque_.forks.pop() : nullptr;
   // Without memory the tree stays, and has another turn.
   if (suspended_deque* const tree = suspended_deque::pack(deque_.forks)) {
     tree->yielded = std::exchange(yielded_, nullptr);
     tree->overtaken = overtaken_;
-    suspended_.push(*tree);
+    own.suspended.push(*tree);
   }
-  if (split_off != nullptr) suspended_.push(*split_off);
-  if (yielded_ != nullptr) ready_.push(*std::exchange(yielded_, nullptr));
+  if (split_off != nullptr) own.suspended.push(*split_off);
+  if (yielded_ != nullptr) own.ready.push(*std::exchange(yielded_, nullptr));
   wake_pending_ = true;
 }
 

@@ -9,8 +9,12 @@
 // At the end of a time slice it polls its timers and I/O. If anything waits, the running task
 // yields and its deque is suspended. Ready work and suspended deques then take slices in turn.
 // Tasks that wake each other through the next slot share one slice.
+//
+// Each band of priorities has a run queue and suspended deques of its own. The local deque is in
+// the band of its tree.
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 
 #include <weft/coro/detail/thread_state.hpp>
@@ -18,6 +22,7 @@
 #include "platform/thread.hpp"
 #include "runtime/driver.hpp"
 #include "runtime/ready_queue.hpp"
+#include "work_stealing/band.hpp"
 #include "work_stealing/overtaking.hpp"
 #include "work_stealing/run_queue.hpp"
 #include "work_stealing/time_slicer.hpp"
@@ -43,8 +48,8 @@ class worker {
 
   /// Returns once the pool is drained and no work is left.
   void run() noexcept;
-  void post(work& item) noexcept;
-  void post_woken(work& item) noexcept;
+  void post(work& item, band its) noexcept;
+  void post_woken(work& item, band its) noexcept;
   void requeue(work& item) noexcept;
   bool checkpoint() noexcept;
 
@@ -56,32 +61,57 @@ class worker {
   /// Sends its next fork or item to a checkpoint.
   void interrupt() noexcept;
   [[nodiscard]] driver& own_driver() noexcept { return driver_; }
-  [[nodiscard]] run_queue& ready() noexcept { return ready_; }
+  [[nodiscard]] run_queue& ready(band in) noexcept { return queues_[in].ready; }
   [[nodiscard]] const worker_metrics& metrics() const noexcept { return metrics_; }
 
   thread_handle thread;
 
  private:
+  struct band_queues {
+    run_queue ready;
+    alignas(cache_line) ready_queue suspended;
+  };
+
+  /// Whose turn it is within one band.
+  struct band_turn {
+    int picks_until_injection_look = 0;
+    bool ready_first = false;
+    bool took_ready = false;
+  };
+
+  /// Relaxed: to a thief it is a hint, and what it steals runs in its own band all the same.
+  [[nodiscard]] band running_band() const noexcept { return band_.load(std::memory_order_relaxed); }
+  [[nodiscard]] band_set waiting_bands() const noexcept;
+  /// At the end of a slice: whether other work is to go next.
+  bool has_rival(time_point now) noexcept;
+
   work* next_local() noexcept;
-  work* next_injected_if_due() noexcept;
-  work* next_woken() noexcept;
-  work* next_ready() noexcept;
-  work* next_suspended(worker& owner) noexcept;
+  work* next_by_priority() noexcept;
+  work* next_in(band in) noexcept;
+  work* next_injected_if_due(band in) noexcept;
+  work* next_woken(band in) noexcept;
+  work* next_ready(band in) noexcept;
+  work* next_suspended(band in) noexcept;
   /// Readies a fork or a suspended deque to run. For the latter, our own deque must be empty.
   work& claim(frame& entry) noexcept;
   void end_turn() noexcept;
 
   work* search() noexcept;
   work* steal(time_point now) noexcept;
-  work* steal_from(worker& victim, time_point now) noexcept;
+  work* steal_from(worker& victim, band in, time_point now) noexcept;
+  /// A suspended deque or a fork, which is yet to be claimed.
+  frame* give_up_tree(band in) noexcept;
+  /// For a worker that has work in `own`: queues some of a higher band from one other worker.
+  void steal_above(band own, time_point now) noexcept;
+  std::size_t random_below(std::size_t limit) noexcept;
   void wake_for_remaining_work() noexcept;
   void mark_parked() noexcept;
   void sleep() noexcept;
   void count_checkpoint() noexcept;
 
   local_deque deque_;
-  run_queue ready_;
-  alignas(cache_line) ready_queue suspended_;
+  per_band<band_queues> queues_;
+  alignas(cache_line) std::atomic<band> band_{normal_band};
   alignas(cache_line) driver driver_;
 
   alignas(cache_line) worker_metrics metrics_;
@@ -89,7 +119,8 @@ class worker {
   int index_;
   std::uint32_t random_;
   time_slicer slicer_;
-  int picks_until_injection_look_ = 0;
+  band_picker picker_;
+  per_band<band_turn> turns_;
   overtaking overtaken_;
   /// A task that has just yielded, and keeps its place ahead of the deque.
   frame* yielded_ = nullptr;
@@ -102,8 +133,6 @@ class worker {
   bool fork_overdue_ = false;
   /// False from the end of a turn until other work has begun, so the next slot starves nothing.
   bool slot_open_ = true;
-  bool ready_first_ = false;
-  bool took_ready_ = false;
   /// While set, a post wakes nobody, since this worker is about to look at its own queue.
   bool defers_wake_ = false;
   bool polling_ = false;
