@@ -40,8 +40,8 @@ struct shutdown_report {
   std::string unfinished_tasks{};
 };
 
-/// What `work_stealing_pool`, `thread_pool` and `test_executor` have in common. Every member may be
-/// called from any thread.
+/// What `work_stealing_pool`, `thread_pool`, `strand` and `test_executor` have in common. Every
+/// member may be called from any thread.
 ///
 /// Each `fn` below may be move-only, may take a `std::stop_token` first, and may return a `task`.
 /// The executor keeps it until that task has ended, so a coroutine lambda may capture.
@@ -205,6 +205,9 @@ class executor {
  protected:
   explicit executor(std::unique_ptr<detail::executor_core> core) noexcept;
   [[nodiscard]] detail::executor_core& core() const noexcept;
+  [[nodiscard]] static detail::executor_core& core_of(executor& other) noexcept {
+    return other.core();
+  }
 
  private:
   using job_state = detail::job_state;

@@ -5,27 +5,26 @@
 #include <string>
 #include <utility>
 
-#include "runtime/driver.hpp"
 #include "runtime/keep_alive_guard.hpp"
 
 namespace weft::detail {
-namespace {
 
-constexpr const char* after_shutdown = "it is shut down";
-
-}  // namespace
+const char* job_admission::after_shutdown() const noexcept {
+  return host_.is_strand() ? "its strand is shut down" : "it is shut down";
+}
 
 status job_admission::enter(job_state& job) {
   job.inherit_from_caller();
+  if (host_.is_strand()) job.note_strand(host_);
   observers_.on_admitted(job);
   if (job.priority() != 0 && !has_seen_priority()) {
     has_seen_priority_.store(true, std::memory_order_seq_cst);  // Pairs with has_seen_priority().
   }
   // The first look keeps a stream of late submitters from holding termination off.
-  if (lifecycle_.is_shutdown()) return reject(after_shutdown);
+  if (lifecycle_.is_shutdown()) return reject(after_shutdown());
   lifecycle_.work_started();
   job.set_host(&host_);
-  return lifecycle_.is_shutdown() ? reject(after_shutdown) : status();
+  return lifecycle_.is_shutdown() ? reject(after_shutdown()) : status();
 }
 
 void job_admission::admit_timed(timed_job& job) {
@@ -34,9 +33,9 @@ void job_admission::admit_timed(timed_job& job) {
   require_same_copy(host_, job);
   enter(job).throw_if_failed();
   observers_.on_due(job, job.deadline);
-  timer_queue& timers = host_.task_driver().timers();
+  timer_queue& timers = host_.timers_for(job);
   counters_.own_shard().count_begun(job);
-  if (!job.try_arm(timers)) reject(after_shutdown).raise();
+  if (!job.try_arm(timers)) reject(after_shutdown()).raise();
   owned.release();
 }
 
@@ -70,7 +69,7 @@ job job_admission::extract(job_state& state, outcome if_dropped) noexcept {
     state.release();
     return {};
   }
-  counters_.own_shard().uncount(state);
+  host_.on_dropped(state);
   state.keep_reporter();
   state.set_host(nullptr);
   job handle;
@@ -84,19 +83,15 @@ job job_admission::extract(job_state& state, outcome if_dropped) noexcept {
   return handle;
 }
 
-std::vector<job> job_admission::extract_all(work_list unstarted) {
-  std::vector<job> jobs;
-  std::exception_ptr out_of_memory;
+void job_admission::extract_all(work_list unstarted, unstarted_jobs& into) noexcept {
   while (work* const each = unstarted.pop_front()) {
     try {
       job handle = extract(static_cast<job_state&>(*each), outcome::cancelled);
-      if (handle.valid()) jobs.push_back(std::move(handle));
+      if (handle.valid()) into.jobs.push_back(std::move(handle));
     } catch (const std::bad_alloc&) {
-      out_of_memory = std::current_exception();  // Go on, so that every job is cancelled.
+      into.out_of_memory = std::current_exception();  // Go on, so that every job is cancelled.
     }
   }
-  if (out_of_memory) std::rethrow_exception(out_of_memory);
-  return jobs;
 }
 
 }  // namespace weft::detail

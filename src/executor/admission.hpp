@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <vector>
 
 #include <weft/detail/timed_job.hpp>
@@ -13,6 +14,12 @@
 #include "jobs/job_host.hpp"
 
 namespace weft::detail {
+
+struct unstarted_jobs {
+  std::vector<job> jobs;
+  /// Set if some had no room in `jobs`. They were cancelled.
+  std::exception_ptr out_of_memory;
+};
 
 /// Lets jobs into an executor, refuses them, and gives back those that will not start there. Only
 /// new work can be refused: a task that is inside already always resumes. Any thread may call it.
@@ -47,10 +54,12 @@ class job_admission {
 
   /// Takes an unclaimed job out of the executor. Empty if it was cancelled meanwhile.
   job extract(job_state& state, outcome if_dropped) noexcept;
-  /// The same for each of `unstarted`. If this throws `std::bad_alloc`, all have been cancelled.
-  std::vector<job> extract_all(work_list unstarted);
+  /// The same for each of `unstarted`.
+  void extract_all(work_list unstarted, unstarted_jobs& into) noexcept;
 
  private:
+  [[nodiscard]] const char* after_shutdown() const noexcept;
+
   job_host& host_;
   sharded_counters& counters_;
   executor_lifecycle& lifecycle_;

@@ -25,7 +25,16 @@ executor_core::executor_core(core_options options)
       observers_(*this, counters_, std::move(options.observers)),
       admission_(*this, counters_, lifecycle_, observers_) {}
 
+executor_core::executor_core(executor_core* base)
+    : job_host(base),
+      list_hook{},
+      counters_(*this, 0),
+      lifecycle_(*this, *this, counters_, nullptr),
+      observers_(*this, counters_, {}),
+      admission_(*this, counters_, lifecycle_, observers_) {}
+
 executor_core::~executor_core() {
+  if (is_strand()) return;  // The log is its base's.
   log().forget_handler();
   log().flush();
 }
@@ -35,7 +44,7 @@ status executor_core::admit(runnable job, submitter from, const std::stop_token&
   runnable owned = std::move(job);  // Dropped before the guard.
   if (from == submitter::task) {
     require_not_blocked_below(*this);
-    require_free_thread(this, nullptr);
+    require_free_thread(thread_owner(), nullptr);
   }
   if (status entered = admission_.enter(*owned.get()); !entered.ok()) return entered;
   return enqueue(owned, from, stop);
@@ -54,9 +63,30 @@ void executor_core::retire(job_state& job) noexcept {
   job.publish_and_release();
 }
 
-std::vector<job> executor_core::shutdown_now() {
+work_list executor_core::take_timed(bool periodic_only) noexcept {
+  work_list jobs;
+  const auto take = [&](timer& entry) {
+    if (!entry.starts_job()) return false;
+    auto& job = static_cast<timed_job&>(entry);
+    if (job.host() != this || (periodic_only && !job.repeats())) return false;
+    jobs.push_back(job);
+    return true;
+  };
+  for_each_driver([&](driver& each) { each.timers().remove_if(take); });
+  return jobs;
+}
+
+void executor_core::shutdown_now_into(unstarted_jobs& all) noexcept {
   const keep_alive_guard alive(*this);
-  return admission_.extract_all(lifecycle_.shutdown_now());
+  admission_.extract_all(lifecycle_.shutdown_now(), all);
+  lifecycle_.strands().for_each([&](executor_core& each) { each.shutdown_now_into(all); });
+}
+
+std::vector<job> executor_core::shutdown_now() {
+  unstarted_jobs all;
+  shutdown_now_into(all);
+  if (all.out_of_memory) std::rethrow_exception(all.out_of_memory);
+  return std::move(all.jobs);
 }
 
 bool executor_core::stop_and_join() noexcept {

@@ -46,17 +46,22 @@ class executor_core : public job_host,
   virtual bool await_termination(any_duration timeout) {
     return lifecycle_.await_termination(timeout);
   }
-  /// The work of the public destructor. False if this object must be left alive.
-  bool stop_and_join() noexcept;
+  /// The work of the public destructor. False if the caller must not free this object.
+  virtual bool stop_and_join() noexcept;
   [[nodiscard]] bool has_priorities() const noexcept { return admission_.has_seen_priority(); }
   [[nodiscard]] bool is_drained() const noexcept { return lifecycle_.is_drained(); }
   [[nodiscard]] bool is_terminated() const noexcept { return lifecycle_.is_terminated(); }
+
+  /// For a new strand, whose work is posted and so cannot be refused. Throws if there is no thread
+  /// that could run it.
+  virtual void require_thread() {}
 
   status admit(runnable job, submitter from, const std::stop_token& stop) final;
   void admit_returning(runnable job) noexcept final {
     admission_.admit_begun(*job.release(), &run_job);
   }
   [[nodiscard]] bool is_shutdown() const noexcept final { return lifecycle_.is_shutdown(); }
+  timer_queue& timers_for(timed_job& /*job*/) override { return task_driver().timers(); }
   [[nodiscard]] stop_node& stop_root() noexcept final { return own_shard().root; }
   void on_begun(job_state& job) noexcept final { own_shard().count_begun(job); }
   void before_run(job_state& job) noexcept final { observers_.before_run(job); }
@@ -65,12 +70,15 @@ class executor_core : public job_host,
   }
   void on_rearmed(job_state& job, time_point due) noexcept final { observers_.on_due(job, due); }
   void retire(job_state& job) noexcept override;
-  void on_dropped(job_state& job) noexcept final { own_shard().uncount(job); }
+  void on_dropped(job_state& job) noexcept override { own_shard().uncount(job); }
   void work_finished() noexcept final { lifecycle_.work_finished(); }
 
  protected:
   explicit executor_core(core_options options);
+  /// For a strand on `base`.
+  explicit executor_core(executor_core* base);
 
+  work_list take_timed(bool periodic_only) noexcept override;
   /// Queues a job that has been let in. What it leaves in `job` is dropped as rejected. By default
   /// the job is posted.
   virtual status enqueue(runnable& job, submitter from, const std::stop_token& stop);
@@ -81,6 +89,8 @@ class executor_core : public job_host,
   [[nodiscard]] sharded_counters::shard& own_shard() noexcept { return counters_.own_shard(); }
 
  private:
+  void shutdown_now_into(unstarted_jobs& all) noexcept;
+
   sharded_counters counters_;
   executor_lifecycle lifecycle_;
   job_observers observers_;

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
-#include <weft/detail/timed_job.hpp>
 
+#include "executor/executor_core.hpp"
 #include "platform/process_exit.hpp"
 #include "runtime/blocking.hpp"
 #include "runtime/driver.hpp"
@@ -21,11 +21,6 @@ namespace {
 constexpr std::chrono::seconds patience_at_exit{1};
 /// Threads do not announce that they are idle, since that would cost every job.
 constexpr std::chrono::milliseconds look_at_exit{1};
-
-/// Whether the running task is part of a job of `host`, even if it has switched executors since.
-bool task_belongs_to(const job_host& host) noexcept {
-  return this_thread.node != nullptr && is_inside(*this_thread.node, host);
-}
 
 }  // namespace
 
@@ -52,21 +47,8 @@ void executor_lifecycle::terminate() noexcept {
   termination_.subtract(1);
 }
 
-work_list executor_lifecycle::take_timed(bool periodic_only) noexcept {
-  work_list jobs;
-  const auto take = [&](timer& entry) {
-    if (!entry.starts_job()) return false;
-    auto& job = static_cast<timed_job&>(entry);
-    if (periodic_only && !job.repeats()) return false;
-    jobs.push_back(job);
-    return true;
-  };
-  delegate_.for_each_driver([&](driver& each) { each.timers().remove_if(take); });
-  return jobs;
-}
-
 void executor_lifecycle::cancel_timed(bool periodic_only) noexcept {
-  work_list jobs = take_timed(periodic_only);
+  work_list jobs = delegate_.take_timed(periodic_only);
   while (work* const each = jobs.pop_front()) {
     const runnable dropped(static_cast<job_state&>(*each), outcome::cancelled);
   }
@@ -82,6 +64,7 @@ void executor_lifecycle::shutdown() noexcept {
   if (!reach(shut_down)) return;
   cancel_timed(true);
   delegate_.on_shutdown();
+  strands_.for_each([](executor_core& each) { each.lifecycle().shutdown(); });
   check_drained();
 }
 
@@ -89,7 +72,7 @@ work_list executor_lifecycle::shutdown_now() noexcept {
   reach(shut_down);
   delegate_.on_shutdown();
   // Timers first: one that expires meanwhile is then found in a queue.
-  work_list timed = take_timed(false);
+  work_list timed = delegate_.take_timed(false);
   work_list unstarted;
   delegate_.take_unstarted(unstarted);
   while (work* const each = timed.pop_front()) unstarted.push_back(*each);
@@ -98,9 +81,20 @@ work_list executor_lifecycle::shutdown_now() noexcept {
   return unstarted;
 }
 
-bool executor_lifecycle::stop_and_join() noexcept {
+void executor_lifecycle::stop() noexcept {
+  shutdown();
+  stop_all_jobs();
+  cancel_timed(false);
+  strands_.for_each([](executor_core& each) { each.lifecycle().stop(); });
+}
+
+bool executor_lifecycle::is_in_forked_child() const noexcept {
   const pid_t process = process_of_threads_.load(std::memory_order_relaxed);
-  if (process != 0 && process != ::getpid()) return false;
+  return process != 0 && process != ::getpid();
+}
+
+bool executor_lifecycle::stop_and_join() noexcept {
+  if (is_in_forked_child()) return false;
   if (is_exiting_from_job()) begin_holding_main_thread();
   if (is_thread_of(&host_) || thread_starter::has_started_this_thread(host_.log()) ||
       task_belongs_to(host_)) {
@@ -112,10 +106,9 @@ bool executor_lifecycle::stop_and_join() noexcept {
     halt();
     return false;
   }
-  shutdown();
-  stop_all_jobs();
-  cancel_timed(false);
-  if (process != 0 && is_exiting_from_job() && !terminates_without_exiting_job()) {
+  stop();
+  const bool has_threads = process_of_threads_.load(std::memory_order_relaxed) != 0;
+  if (has_threads && is_exiting_from_job() && !terminates_without_exiting_job()) {
     host_.log().warn(topic::threads, "exit leaves jobs unfinished: none has run for a second");
     halt();
     return false;
@@ -161,11 +154,11 @@ bool executor_lifecycle::block_until_terminated(time_point deadline) noexcept {
 
 bool executor_lifecycle::await_termination(any_duration timeout) {
   if (is_terminated() || timeout.get().count() <= 0) return is_terminated();
-  if (is_thread_of(&host_) || task_belongs_to(host_)) {
+  if (is_thread_of(host_.thread_owner()) || task_belongs_to(host_)) {
     throw std::logic_error("weft: await_termination would wait for its own caller, a task of '" +
                            std::string(host_.name()) + "'. Call it from outside the pool.");
   }
-  require_may_block("await_termination", nullptr);
+  require_may_block("await_termination", host_.thread_owner());
   const bool has_ended =
       block_until_terminated(after(std::chrono::steady_clock::now(), timeout.get()));
   hold_main_thread_during_exit();
@@ -177,7 +170,8 @@ countdown::waiting executor_lifecycle::terminated() {
     throw std::logic_error("weft: terminated() would wait for its own caller, a task of '" +
                            std::string(host_.name()) + "'. Await it from another executor.");
   }
-  return termination_.wait();
+  const bool shares_threads = context_in(host_.thread_owner()) != nullptr;
+  return termination_.wait(shares_threads ? wait_source::inside : wait_source::outside_work);
 }
 
 }  // namespace weft::detail

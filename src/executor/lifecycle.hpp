@@ -8,6 +8,8 @@
 //       threads go, and calls `terminate` once they have left.
 //   E4. A destructor that cannot wait for that *abandons* it, and leaves its memory alone. That is
 //       so when a job has called `exit`, and in the child of a `fork`.
+//   E5. Each strand on it is outstanding work until that strand terminates, and is shut down and
+//       stopped with it.
 
 #include <unistd.h>
 
@@ -19,6 +21,7 @@
 #include <weft/coro/detail/futex.hpp>
 
 #include "executor/sharded_counters.hpp"
+#include "executor/strand_list.hpp"
 #include "jobs/job_host.hpp"
 
 namespace weft::detail {
@@ -32,6 +35,8 @@ class executor_lifecycle {
     virtual void on_shutdown() noexcept {}
     /// Moves the queued jobs to `jobs`, in the order in which they would have started.
     virtual void take_unstarted(work_list& jobs) noexcept = 0;
+    /// Takes the delayed and periodic jobs, or only the latter, out of their wheels.
+    virtual work_list take_timed(bool periodic_only) noexcept = 0;
     virtual void for_each_driver(const std::function<void(driver&)>& visit) = 0;
     virtual void on_drained() noexcept = 0;
     /// Waits for termination and for the executor's threads.
@@ -69,12 +74,19 @@ class executor_lifecycle {
     process_of_threads_.store(::getpid(), std::memory_order_relaxed);
   }
 
+  /// Whether its threads are those of the process that this one was forked from.
+  [[nodiscard]] bool is_in_forked_child() const noexcept;
+
+  [[nodiscard]] strand_list& strands() noexcept { return strands_; }
+
   void shutdown() noexcept;
   /// Returns the run references of the jobs that have not started, which are still outstanding. The
-  /// caller holds a `keep_alive_guard`.
+  /// caller holds a `keep_alive_guard`, and does the same for the strands.
   [[nodiscard]] work_list shutdown_now() noexcept;
-  /// Shuts down, stops every job and waits until no other thread uses the executor. False if it
-  /// was abandoned instead (E4).
+  /// Shuts down, asks every job to stop and cancels those that wait for their time.
+  void stop() noexcept;
+  /// `stop`, and waits until no other thread uses the executor. False if it was abandoned instead
+  /// (E4).
   [[nodiscard]] bool stop_and_join() noexcept;
   void terminate() noexcept;
 
@@ -94,7 +106,6 @@ class executor_lifecycle {
   bool reach(std::uint32_t phase) noexcept;
 
   void check_drained() noexcept;
-  work_list take_timed(bool periodic_only) noexcept;
   void cancel_timed(bool periodic_only) noexcept;
   void stop_all_jobs() noexcept;
   void halt() noexcept;
@@ -102,11 +113,12 @@ class executor_lifecycle {
 
   futex_word phases_{0};
   std::atomic<pid_t> process_of_threads_{0};
+  strand_list strands_;
   sharded_counters& counters_;
   job_host& host_;
   delegate& delegate_;
   std::function<void()> on_terminated_;
-  countdown termination_{"termination", 1, wait_source::outside_work};
+  countdown termination_{"termination", 1};
 };
 
 }  // namespace weft::detail

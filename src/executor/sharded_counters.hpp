@@ -48,7 +48,7 @@ class sharded_counters {
 
   [[nodiscard]] std::span<shard> shards() noexcept { return shards_; }
   [[nodiscard]] shard& own_shard() noexcept {
-    const worker_context* const own = context_in(owner_);
+    const worker_context* const own = context_in(&owner_);
     return shards_[own != nullptr ? own->shard : 0];
   }
 

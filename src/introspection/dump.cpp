@@ -92,12 +92,11 @@ group describe(task_entry entry, function_names& names) {
   group result;
   if (entry.kind == link_kind::task_scope) {
     result.title = "scope";
-  } else if (entry.subject.empty()) {
-    result.title = fmt::format("job on '{}'", printable(entry.executor));
-  } else {
-    result.title =
-        fmt::format("job '{}' on '{}'", printable(entry.subject), printable(entry.executor));
+    return result;
   }
+  const std::string name = entry.subject.empty() ? "" : " '" + printable(entry.subject) + "'";
+  result.title = fmt::format("job{} on {}'{}'", name, entry.is_on_strand ? "a strand of " : "",
+                             printable(entry.executor));
   return result;
 }
 

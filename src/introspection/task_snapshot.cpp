@@ -39,6 +39,7 @@ task_entry describe(stop_node& node, std::size_t depth) {
   if (node.kind() == link_kind::job) {
     entry.subject = node.job()->name();
     entry.executor = node.job()->host()->name();
+    entry.is_on_strand = node.job()->host()->is_strand();
   }
   return entry;
 }
@@ -58,6 +59,13 @@ task_entry describe(const wait& waiting, std::size_t depth) {
   }
   entry.has_more_awaiters = task != nullptr;
   return entry;
+}
+
+/// Those of its strands too.
+template <class Visit>
+void for_each_root(executor_core& core, const Visit& visit) noexcept {
+  for (sharded_counters::shard& shard : core.counters().shards()) visit(shard.root);
+  core.lifecycle().strands().for_each([&](executor_core& each) { for_each_root(each, visit); });
 }
 
 class collector {
@@ -94,12 +102,12 @@ class collector {
 
 std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_switched) {
   collector all;
-  for (sharded_counters::shard& shard : core.counters().shards()) {
-    all.collect(shard.root, [&](switch_job& switched) {
+  for_each_root(core, [&](stop_node& root) {
+    all.collect(root, [&](switch_job& switched) {
       // Its relay is listed, so it has not begun to end. One that is returning is in this tree.
       if (with_switched && switched.is_new_work()) all.collect(switched, [](switch_job&) {});
     });
-  }
+  });
   all.errors.rethrow();
   return std::move(all.entries);
 }
@@ -110,15 +118,15 @@ std::string running_job_name(executor_core& core, const job_state* job) {
   const auto look_at = [&](const job_state* candidate) {
     if (candidate == job) errors.attempt([&] { name = candidate->name(); });
   };
-  for (sharded_counters::shard& shard : core.counters().shards()) {
-    shard.root.walk(
+  for_each_root(core, [&](stop_node& root) {
+    root.walk(
         [&](stop_node& node) {
-          if (&node != &shard.root) look_at(node.job());
-          return &node == &shard.root;
+          if (&node != &root) look_at(node.job());
+          return &node == &root;
         },
         [&](stop_listener& leaf) { look_at(&static_cast<switch_job::relay&>(leaf).owner); },
         [](stop_node&) {});
-  }
+  });
   errors.rethrow();
   return name;
 }

@@ -20,13 +20,15 @@ struct task_entry {
   /// A job's name, or what a task waits for.
   std::string subject{};
   std::string executor{};
+  bool is_on_strand = false;
   std::chrono::nanoseconds waited{};
   /// Where the task and then its awaiters are suspended.
   std::vector<std::source_location> sites{};
   bool has_more_awaiters = false;
 };
 
-/// Everything below the roots of `core`, parents first. It holds the tree's locks only to copy.
+/// Everything below the roots of `core` and its strands, parents first. It holds the tree's locks
+/// only to copy.
 /// `with_switched` adds the tasks that came here by `schedule()`, and belong to another's tree.
 std::vector<task_entry> snapshot_tasks(executor_core& core, bool with_switched);
 

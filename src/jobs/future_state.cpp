@@ -13,6 +13,7 @@
 #include "log/reporter.hpp"
 #include "platform/process_exit.hpp"
 #include "runtime/blocking.hpp"
+#include "runtime/worker_context.hpp"
 
 namespace weft::detail {
 namespace {
@@ -32,7 +33,7 @@ future_state& require_state(future_state* state) {
 wait_source source_of(const future_state& state) noexcept {
   const scheduler* const runner = state.runs_on();
   if (runner == nullptr) return wait_source::outside_event;
-  return runner == this_thread.home ? wait_source::inside : wait_source::outside_work;
+  return context_in(runner) != nullptr ? wait_source::inside : wait_source::outside_work;
 }
 
 }  // namespace
@@ -111,6 +112,7 @@ bool future_state::wait_for(any_duration timeout, const char* call, const std::s
   if (!is_ready() && timeout.get().count() > 0 && !stop.stop_requested()) {
     require_not_own(*this, call);
     require_may_block(call, runs_on());
+    require_may_block(call, runs_in());
     const time_point deadline = after(std::chrono::steady_clock::now(), timeout.get());
     const blocking_call blocked(call, deadline == time_point::max() ? runs_on() : nullptr, *this,
                                 blocking_call::until::ready, stop);
@@ -182,6 +184,7 @@ bool readiness_wait::start() {
   require_not_own(state_, "co_await");
   if (!is_stopping() && selection() == nullptr && !state_.is_part_of_caller()) {
     require_free_thread(state_.runs_on(), &state_);
+    require_free_thread(state_.runs_in(), &state_);
   }
   return state_.watch(*this);
 }

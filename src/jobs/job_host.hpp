@@ -12,6 +12,9 @@
 
 namespace weft::detail {
 
+class timed_job;
+class timer_queue;
+
 /// All that a job needs from the executor that runs it.
 class job_host : public scheduler_base {
  public:
@@ -22,6 +25,10 @@ class job_host : public scheduler_base {
   /// refused.
   virtual void admit_returning(runnable job) noexcept = 0;
   [[nodiscard]] virtual bool is_shutdown() const noexcept = 0;
+  /// The host that a strand is on, or null. Only while it has outstanding work.
+  [[nodiscard]] virtual const job_host* base() const noexcept { return nullptr; }
+  /// The wheel for a new delayed or periodic job. Throws if its thread cannot be started.
+  virtual timer_queue& timers_for(timed_job& job) = 0;
   /// The node that a job which starts on this thread goes below. `shutdown_now` stops it.
   [[nodiscard]] virtual stop_node& stop_root() noexcept = 0;
 
@@ -52,6 +59,9 @@ class job_host : public scheduler_base {
 
 /// Whether a live job of `host` is at or above `node`.
 bool is_inside(stop_node& node, const job_host& host) noexcept;
+/// Whether the running task is part of a job of `host` or of a strand on it, even if it has
+/// switched executors since.
+bool task_belongs_to(const job_host& host) noexcept;
 
 /// Throws `std::logic_error` for a coroutine if another copy of weft made `host`.
 void require_same_copy(const job_host& host, const job_state& job);

@@ -9,6 +9,7 @@
 namespace weft::detail {
 
 class reporter;
+class scheduler;
 
 /// The part of a job that most jobs do without.
 struct job_metadata {
@@ -16,6 +17,12 @@ struct job_metadata {
   int priority = 0;
   /// What its cancel scope points to, if it has inherited task-local values.
   job_with_locals context{};
+  /// For the future of a strand's job, which may outlive these.
+  struct {
+    const scheduler* host = nullptr;
+    const scheduler* outermost = nullptr;
+    const scheduler* thread_owner = nullptr;
+  } strand{};
   /// For the histograms: when it became ready, and later when it started.
   time_point stamp{};
   /// Where its error goes if that is left unseen after the job has left its executor.

@@ -64,7 +64,25 @@ void job_state::keep_reporter() noexcept {
   }
 }
 
-const scheduler* job_state::runs_on() const noexcept { return host(); }
+void job_state::note_strand(const job_host& strand) {
+  if (!has(has_future)) return;
+  metadata().strand = {.host = &strand,
+                       .outermost = strand.outermost_strand(),
+                       .thread_owner = strand.thread_owner()};
+  has_strand_ = true;
+}
+
+bool job_state::is_on_its_strand() const noexcept {
+  return has_strand_ && metadata_->strand.host == host();
+}
+
+const scheduler* job_state::runs_on() const noexcept {
+  return is_on_its_strand() ? metadata_->strand.thread_owner : host();
+}
+
+const scheduler* job_state::runs_in() const noexcept {
+  return is_on_its_strand() ? metadata_->strand.outermost : nullptr;
+}
 
 bool job_state::is_callers_own() const noexcept {
   return this_thread.scope != nullptr && this_thread.scope->job() == this;

@@ -28,7 +28,7 @@ switch_job::switch_job(switch_wait& waiting, job_host& target)
       context_(previous_ != nullptr ? previous_->context_ : waiting.task().node),
       enclosing_(origin_job()->is_new_work() ? origin_job() : origin_job()->enclosing_job()),
       origin_(previous_ != nullptr ? previous_->origin_ : waiting.task().home),
-      away_(origin_ != &target),
+      away_(static_cast<scheduler_base*>(origin_)->thread_owner() != target.thread_owner()),
       returning_(is_inside(*context_, target)) {
   open_future();
   watch(*this);

@@ -26,6 +26,10 @@ void require_other_thread(const char* call, const worker_context* first, const s
       refuse(call, " would wait for ever: it blocks the only thread of", target->name(),
              "Use co_await in a task, or give the pool more threads.");
     }
+    if (target != nullptr && each->strand == target) {
+      refuse(call, " would wait for ever: it holds up the strand that it waits for, on",
+             target->name(), "Use co_await in a task.");
+    }
   }
 }
 
@@ -50,7 +54,7 @@ const worker_context* context_in_thread_pool() noexcept {
 }  // namespace
 
 void require_may_block(const char* call, const scheduler* target) {
-  if (this_thread.deque != nullptr) {
+  if (is_work_stealing_worker()) {
     refuse(call, " would block a worker of the work-stealing pool", this_thread.home->name(),
            "Use co_await there, or move the call to a thread_pool with run().");
   }
@@ -61,9 +65,15 @@ void require_may_block(const char* call, const scheduler* target) {
   }
 }
 
-void require_not_blocked_below(const scheduler& target) {
+bool could_block_for(const scheduler* target) noexcept {
+  return !is_work_stealing_worker() && !is_thread_of(target) &&
+         !manual_registration::needs_this_thread(target);
+}
+
+void require_not_blocked_below(const scheduler_base& target) {
   if (current_context == nullptr) return;
-  require_other_thread("sync_wait", current_context->outer, &target);
+  require_other_thread("sync_wait", current_context->outer, target.thread_owner());
+  require_other_thread("sync_wait", current_context->outer, target.outermost_strand());
 }
 
 void require_free_thread(const scheduler* target, const future_state* awaited) {

@@ -11,6 +11,7 @@
 namespace weft::detail {
 
 class future_state;
+class scheduler_base;
 class worker_context;
 
 /// A thread's wait, for the life of a local variable. If the thread is a `thread_pool`'s, that pool
@@ -40,13 +41,16 @@ class [[nodiscard]] blocking_call {
 /// its thread as busy meanwhile. It takes no lock, since this may be a forked child.
 void set_thread_parked(bool is_parked) noexcept;
 
+/// Whether the calling thread may block, and `target`, which may be gone, has no use for it.
+bool could_block_for(const scheduler* target) noexcept;
+
 // These throw `std::logic_error` naming the call and the fix. `target` may be null or gone.
 
 /// For a thread that is about to block until `target` has done something.
 void require_may_block(const char* call, const scheduler* target);
 /// For a task that is about to give `target` a job and wait for it, though the only thread of
 /// `target` may be blocked below the task, in `sync_wait`.
-void require_not_blocked_below(const scheduler& target);
+void require_not_blocked_below(const scheduler_base& target);
 /// The same where that thread is the last free one. `awaited` is null for a job that is yet to be
 /// admitted. It is refused only if the task has no sibling or timeout that could end the wait.
 void require_free_thread(const scheduler* target, const future_state* awaited);

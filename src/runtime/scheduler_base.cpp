@@ -12,9 +12,17 @@ namespace weft::detail {
 char scheduler_base::this_copy = 0;
 
 scheduler_base::scheduler_base(std::string name, reporter::handler on_error)
-    : reporter_(std::make_shared<reporter>(std::move(name), std::move(on_error))) {
+    : reporter_(std::make_shared<reporter>(std::move(name), std::move(on_error))),
+      recycler_(std::make_shared<block_recycler>()) {
   prepare_log();
 }
+
+scheduler_base::scheduler_base(scheduler_base* base) noexcept
+    : copy_(base->copy_),
+      reporter_(base->reporter_),
+      recycler_(base->recycler_),
+      thread_owner_(base->thread_owner_),
+      outermost_strand_(base->is_strand() ? base->outermost_strand_ : this) {}
 
 timer_service& scheduler_base::timers() { return task_driver().timers(); }
 

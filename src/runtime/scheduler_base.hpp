@@ -21,6 +21,7 @@ namespace weft::detail {
 class blocking_call;
 class driver;
 class future_state;
+class job_state;
 class poller;
 
 /// A `scheduler` that has a name, a log and drivers, on the steady clock.
@@ -47,13 +48,24 @@ class scheduler_base : public scheduler {
   virtual void end_blocking(void* /*worker*/) noexcept {}
   virtual void set_parked(void* /*worker*/, bool /*is_parked*/) noexcept {}
 
+  /// For a strand that runs `job` on one of its threads, or has ceased to.
+  virtual void set_strand_job(const job_state* /*job*/) noexcept {}
+
+  /// The scheduler whose threads run its work: itself, unless it is a strand. Once a strand has
+  /// terminated this may be gone, as may `outermost_strand`.
+  [[nodiscard]] scheduler_base* thread_owner() const noexcept { return thread_owner_; }
+  /// The strand, of this one and those below it, that is directly on `thread_owner`. Null unless
+  /// this is a strand.
+  [[nodiscard]] const scheduler* outermost_strand() const noexcept { return outermost_strand_; }
+  [[nodiscard]] bool is_strand() const noexcept { return outermost_strand_ != nullptr; }
+
   /// False if another copy of weft in this process made it.
   [[nodiscard]] bool is_of_this_copy() const noexcept { return copy_ == &this_copy; }
 
   [[nodiscard]] reporter& log() const noexcept { return *reporter_; }
   /// For what may report an error after this scheduler is gone.
   [[nodiscard]] const std::shared_ptr<reporter>& shared_log() const noexcept { return reporter_; }
-  [[nodiscard]] block_recycler& recycler() noexcept { return recycler_; }
+  [[nodiscard]] block_recycler& recycler() noexcept { return *recycler_; }
 
   timer_service& timers() final;
   [[nodiscard]] time_point now() const noexcept override;
@@ -63,6 +75,8 @@ class scheduler_base : public scheduler {
 
  protected:
   scheduler_base(std::string name, reporter::handler on_error);
+  /// For a strand, which shares the name, the log and the threads of `base`.
+  explicit scheduler_base(scheduler_base* base) noexcept;
 
  private:
   friend class keep_alive_guard;
@@ -71,9 +85,13 @@ class scheduler_base : public scheduler {
 
   const char* copy_ = &this_copy;
   std::shared_ptr<reporter> reporter_;
-  // Not last: a derived class would fill the rest of its cache line with fields that workers read.
-  alignas(cache_line) std::atomic<std::int32_t> keep_alive_count_{0};
-  block_recycler recycler_;
+  std::shared_ptr<block_recycler> recycler_;
+  scheduler_base* thread_owner_ = this;
+  const scheduler* outermost_strand_ = nullptr;
+  // A whole line: a derived class would fill the rest of it with fields that workers read.
+  struct alignas(cache_line) {
+    std::atomic<std::int32_t> count{0};
+  } keep_alive_;
 };
 
 }  // namespace weft::detail

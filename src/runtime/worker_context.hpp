@@ -26,6 +26,9 @@ class worker_context {
   void* const worker;
   worker_context* const outer;
   block_recycler::batch free_blocks;
+  /// The outermost strand that the thread is running.
+  const scheduler* strand = nullptr;
+  bool is_work_stealing = false;
 
  private:
   thread_state saved_;
@@ -33,10 +36,14 @@ class worker_context {
 
 extern constinit thread_local worker_context* current_context;
 
-/// The innermost context, if it is one of `owner`'s.
-inline worker_context* context_in(const scheduler& owner) noexcept {
-  return current_context != nullptr && &current_context->owner == &owner ? current_context
-                                                                         : nullptr;
+/// The innermost context, if it is one of `owner`'s, which may be gone.
+inline worker_context* context_in(const scheduler* owner) noexcept {
+  return current_context != nullptr && &current_context->owner == owner ? current_context : nullptr;
+}
+
+/// Whether the calling thread is a worker of a work-stealing pool, and so may not block.
+inline bool is_work_stealing_worker() noexcept {
+  return current_context != nullptr && current_context->is_work_stealing;
 }
 
 /// Whether any of the calling thread's contexts is one of `owner`'s.

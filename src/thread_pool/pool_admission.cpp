@@ -21,7 +21,7 @@ bool is(const rejection_policy& policy, rejection kind) noexcept {
 
 status pool_core::enqueue(runnable& job, submitter from, const std::stop_token& stop) {
   job_state& state = *job.get();
-  if (this_thread.deque != nullptr && from == submitter::thread) warn_if_worker_could_block(state);
+  if (is_work_stealing_worker() && from == submitter::thread) warn_if_worker_could_block(state);
   if (injected_.try_push(state, own_shard())) {
     job.release();
     return {};

@@ -116,7 +116,7 @@ int pool_core::busy_threads() noexcept {
   for (const auto* each = threads_.front(); each != nullptr; each = threads_.next(*each)) {
     const bool waits =
         each->blocked_in != nullptr || each->is_parked.load(std::memory_order_acquire);
-    if (each->job != nullptr && !waits) ++count;
+    if (each->has_work && !waits) ++count;
   }
   return count;
 }

@@ -51,6 +51,7 @@ class pool_core final : public executor_core {
   bool checkpoint() noexcept override;
   [[nodiscard]] int concurrency() const noexcept override;
   driver& task_driver() override;
+  void require_thread() override;
   bool withdraw(job_state& job) noexcept override;
   void retire(job_state& job) noexcept override;
   bool can_do_without_caller(const future_state* awaited) noexcept override;
@@ -117,6 +118,8 @@ class pool_core final : public executor_core {
   /// Past the core size, for work that finds no idle thread.
   [[nodiscard]] bool may_grow() const noexcept;
   [[nodiscard]] bool must_leave() noexcept;
+  /// Whether work may yet be posted. `plain_jobs` of those that have begun cannot suspend.
+  [[nodiscard]] bool expects_resumptions(int plain_jobs) noexcept;
   [[nodiscard]] time_point idle_deadline(pool_thread& self) noexcept;
   [[nodiscard]] bool has_resumptions() const noexcept { return !resumptions_.empty(); }
   [[nodiscard]] resumption_queue& queue_for(const work& resumption) noexcept {

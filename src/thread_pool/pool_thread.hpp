@@ -41,6 +41,7 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   thread_handle handle;
   /// What it is running, for `stats()`.
   const job_state* job = nullptr;
+  bool has_work = false;
   bool runs_plain_job = false;
   const blocking_call* blocked_in = nullptr;
   /// See `set_thread_parked`. Set without the lock; release pairs with `busy_threads`.

@@ -72,8 +72,8 @@ bool pool_core::checkpoint() noexcept {
 }
 
 void pool_core::retire(job_state& job) noexcept {
-  const worker_context* const own = context_in(*this);
-  if (own == nullptr || own->worker == nullptr) {
+  const worker_context* const own = context_in(this);
+  if (own == nullptr || own->worker == nullptr || own->strand != nullptr) {
     executor_core::retire(job);
     return;
   }
@@ -112,6 +112,7 @@ void pool_core::set_running(pool_thread& thread, const work* item) noexcept {
   const bool plain = item != nullptr && starts_plain_job(*item);
   plain_running_ += static_cast<int>(plain) - static_cast<int>(thread.runs_plain_job);
   thread.runs_plain_job = plain;
+  thread.has_work = item != nullptr;
   thread.job = item != nullptr ? job_of(*item) : nullptr;
 }
 
@@ -148,6 +149,11 @@ void pool_core::start_thread() {
   largest_size_ = std::max(largest_size_, ++size_);
 }
 
+void pool_core::require_thread() {
+  const locked guard(*this);
+  if (size_ == 0 && !is_shutdown()) start_thread();
+}
+
 bool pool_core::try_start_thread() noexcept {
   try {
     start_thread();
@@ -175,7 +181,11 @@ bool pool_core::may_grow() const noexcept {
 bool pool_core::must_leave() noexcept {
   if (size_ > limits_.max_threads || closing_) return true;
   // After shutdown, threads stay only for jobs that may yet resume.
-  return is_shutdown() && counters().begun_count() <= plain_running_;
+  return is_shutdown() && !expects_resumptions(plain_running_);
+}
+
+bool pool_core::expects_resumptions(int plain_jobs) noexcept {
+  return counters().begun_count() > plain_jobs || !lifecycle().strands().empty();
 }
 
 time_point pool_core::idle_deadline(pool_thread& self) noexcept {
@@ -265,7 +275,7 @@ work* pool_core::await_work(pool_thread& self, time_point deadline, bool spin) n
     const bool timed_out = now() >= deadline;
     // The last thread may only go if the driver can run resumptions in its place.
     if (must_leave() ||
-        (timed_out && (size_ > 1 || counters().begun_count() == 0 || try_start_driver()))) {
+        (timed_out && (size_ > 1 || !expects_resumptions(0) || try_start_driver()))) {
       idle_.remove(self);
       --size_;
       return nullptr;

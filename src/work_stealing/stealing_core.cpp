@@ -51,7 +51,7 @@ void stealing_core::start_threads() {
 }
 
 worker* stealing_core::own_worker() const noexcept {
-  const worker_context* const own = context_in(*this);
+  const worker_context* const own = context_in(this);
   return own != nullptr ? static_cast<worker*>(own->worker) : nullptr;
 }
 

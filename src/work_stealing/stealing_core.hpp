@@ -34,6 +34,7 @@ class stealing_core final : public executor_core {
   void wake_thief() noexcept override;
   bool checkpoint() noexcept override { return own_worker()->checkpoint(); }
   [[nodiscard]] int concurrency() const noexcept override;
+  void set_strand_job(const job_state* job) noexcept override { own_worker()->set_job(job); }
   driver& task_driver() override;
   [[nodiscard]] poller* any_poller() noexcept override;
 

@@ -30,6 +30,7 @@ worker::worker(stealing_core& pool, int index, bool alone)
 
 void worker::run() noexcept {
   worker_context own(pool_, static_cast<unsigned>(index_) + 1, &driver_, this);
+  own.is_work_stealing = true;
   this_thread.deque = &deque_;
   deque_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
   for (;;) {
@@ -44,10 +45,10 @@ void worker::run() noexcept {
     if (item != nullptr) {
       wake_for_remaining_work();
       const job_state* const job = job_of(*item);
-      metrics_.job.store(job, std::memory_order_relaxed);
+      set_job(job);
       if (pool_.has_priorities()) band_.store(band_of(job), std::memory_order_relaxed);
       item->run(*item);
-      metrics_.job.store(nullptr, std::memory_order_relaxed);
+      set_job(nullptr);
     } else if (drained) {
       mark_parked();
       return;

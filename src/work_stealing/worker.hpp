@@ -52,6 +52,9 @@ class worker {
   void post_woken(work& item, band its) noexcept;
   void requeue(work& item) noexcept;
   bool checkpoint() noexcept;
+  void set_job(const job_state* job) noexcept {
+    metrics_.job.store(job, std::memory_order_relaxed);
+  }
 
   // Any thread.
 

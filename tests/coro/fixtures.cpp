@@ -21,6 +21,9 @@ void on_every_real_executor(const test_body& body) {
     SCOPED_TRACE("on a work_stealing_pool of " + std::to_string(threads));
     work_stealing_pool({.threads = threads}).spawn(body()).get();
   }
+  SCOPED_TRACE("on a strand");
+  thread_pool base({.core_threads = 2});
+  strand{base}.spawn(body()).get();
 }
 
 virtual_time::virtual_time() : loop({.on_error = errors_.handler()}), start_(loop.now()) {}

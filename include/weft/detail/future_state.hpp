@@ -58,8 +58,10 @@ class future_state : public work {
 
   /// True if the work will now never start.
   virtual bool cancel(stop_batch& stops) noexcept = 0;
-  /// The executor of a job. It may be gone, so this is only for comparing.
+  /// The executor whose threads run a job, and the outermost strand that it is in, if any. They may
+  /// be gone, so these are only for comparing.
   [[nodiscard]] virtual const scheduler* runs_on() const noexcept { return nullptr; }
+  [[nodiscard]] virtual const scheduler* runs_in() const noexcept { return nullptr; }
   /// Whether the caller is part of the work that would complete it.
   [[nodiscard]] virtual bool is_callers_own() const noexcept { return false; }
 

@@ -60,6 +60,7 @@ class job_state : public future_state, public stop_node, public task_owner {
 
   bool cancel(stop_batch& stops) noexcept final;
   [[nodiscard]] const scheduler* runs_on() const noexcept final;
+  [[nodiscard]] const scheduler* runs_in() const noexcept final;
   [[nodiscard]] bool is_callers_own() const noexcept final;
 
   /// For a producer under `rejection::wait`: blocks until the job is admitted or refused, or `stop`
@@ -86,6 +87,8 @@ class job_state : public future_state, public stop_node, public task_owner {
   [[nodiscard]] int priority() const noexcept;
   /// Before it is shared: takes the caller's task-local values, and its name for want of one.
   void inherit_from_caller();
+  /// Before it is shared: notes what `runs_on` and `runs_in` must say without touching `strand`.
+  void note_strand(const job_host& strand);
   /// Remembers where its error is to go, for when it has left its host.
   void keep_reporter() noexcept;
   /// Rarely needed data, made on first use.
@@ -114,7 +117,9 @@ class job_state : public future_state, public stop_node, public task_owner {
 
  private:
   void release_captures_and_locals() noexcept;
+  [[nodiscard]] bool is_on_its_strand() const noexcept;
 
+  bool has_strand_ = false;
   std::atomic<job_host*> host_{nullptr};
   job_metadata* metadata_ = nullptr;
 };

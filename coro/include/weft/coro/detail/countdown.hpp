@@ -8,10 +8,17 @@ namespace weft::detail {
 
 /// A count that tasks wait to reach zero: the inside of `event` and `latch`.
 class countdown {
+  struct request {
+    countdown* owner;
+    wait_source source;
+  };
+
   class zero_wait final : public queued_wait {
    public:
-    explicit zero_wait(countdown* owner) noexcept
-        : queued_wait(owner->queue_, 0, owner->source_), owner_(*owner), name_(owner->name_) {}
+    explicit zero_wait(request asked) noexcept
+        : queued_wait(asked.owner->queue_, 0, asked.source),
+          owner_(*asked.owner),
+          name_(owner_.name_) {}
 
     void await_resume() { settle().throw_if_failed(); }
     static void take() noexcept {}
@@ -25,13 +32,14 @@ class countdown {
   };
 
  public:
-  using waiting = operation<zero_wait, countdown*>;
+  using waiting = operation<zero_wait, request>;
 
   /// `name` is for the task dump.
-  countdown(const char* name, std::int64_t count, wait_source source = wait_source::inside) noexcept
-      : name_(name), count_(count), source_(source) {}
+  countdown(const char* name, std::int64_t count) noexcept : name_(name), count_(count) {}
 
-  waiting wait() noexcept { return waiting(this); }
+  waiting wait(wait_source source = wait_source::inside) noexcept {
+    return waiting({.owner = this, .source = source});
+  }
 
   /// False, with no change, if that would take the count below zero.
   bool subtract(std::int64_t amount) noexcept;
@@ -41,7 +49,6 @@ class countdown {
  private:
   const char* name_;
   std::int64_t count_;  // Guarded by `queue_`.
-  wait_source source_;
   mutable wait_queue queue_;
 };
 

@@ -48,6 +48,14 @@ class intrusive_list {
     head_ = &static_cast<hook&>(item);
   }
 
+  static void insert_after(T& listed, T& item) noexcept {
+    hook& before = listed;
+    hook& added = item;
+    added.before = &before;
+    added.after = before.after;
+    before.after = added.after->before = &added;
+  }
+
   /// Moves all of `other` to the end.
   void append(intrusive_list& other) noexcept {
     hook* const first = std::exchange(other.head_, nullptr);
