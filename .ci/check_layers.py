@@ -23,8 +23,9 @@ ROWS: list[dict[str, str]] = [
     {"executor": "executor stats"},
     {"introspection": "dump"},
     {"run_loop": "sync_wait test_executor"},
-    {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool"},
-    {"presets": "executors weft"},
+    {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool",
+     "strand": "strand"},
+    {"presets": "executors run_blocking weft"},
     {"prometheus": ""},
 ]
 HEIGHT = {layer: height for height, row in enumerate(ROWS) for layer in row}

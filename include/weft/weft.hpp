@@ -14,7 +14,9 @@
 #include <weft/promise.hpp>
 #include <weft/queue.hpp>
 #include <weft/rejection.hpp>
+#include <weft/run_blocking.hpp>
 #include <weft/stats.hpp>
+#include <weft/strand.hpp>
 #include <weft/sync_wait.hpp>
 #include <weft/test_executor.hpp>
 #include <weft/thread_factory.hpp>
