@@ -22,6 +22,11 @@ bool thief_is_waiting(const local_deque* deque) noexcept {
          deque->forks.size_hint() < most_stealable_halves;
 }
 
+bool is_interrupted(const local_deque* deque) noexcept {
+  return deque != nullptr &&
+         deque->stack_limit.load(std::memory_order_relaxed) == local_deque::interrupt;
+}
+
 }  // namespace
 
 auto_partitioner::auto_partitioner() noexcept {
@@ -36,9 +41,11 @@ bool auto_partitioner::should_split(std::uint64_t steps_left) const noexcept {
 
 bool auto_partitioner::should_end_chunk() noexcept {
   const local_deque* const deque = this_thread.deque;
-  return stop_requested() || thief_is_waiting(deque) ||
-         (deque != nullptr &&
-          deque->stack_limit.load(std::memory_order_relaxed) == local_deque::interrupt);
+  return stop_requested() || thief_is_waiting(deque) || is_interrupted(deque);
+}
+
+bool auto_partitioner::should_end_serial_chunk() noexcept {
+  return stop_requested() || is_interrupted(this_thread.deque);
 }
 
 auto_partitioner auto_partitioner::for_half() const noexcept {

@@ -1,5 +1,7 @@
 // A stable merge sort in which both the sorting and the merging are fork-join. The children borrow
 // their parent's memory, which is safe because when_all outlasts them.
+//
+// Where equal keys may change places, weft::parallel_sort does the job without a second buffer.
 
 #include <algorithm>
 #include <cstddef>

@@ -117,6 +117,10 @@ struct combine_nothing {
 template <class Combine, class T>
 concept combines = std::movable<T> && std::is_invocable_r_v<T, std::decay_t<Combine>&, T, T>;
 
+template <class Range>
+concept sized_random_access_range =
+    std::ranges::random_access_range<Range> && std::ranges::sized_range<Range>;
+
 }  // namespace detail
 
 /// Calls `fn(i)` for each integer from `first` up to `last`, or `fn(*it)` for each iterator, in

@@ -1,7 +1,7 @@
 #pragma once
 
-// The inside of parallel_for and parallel_reduce. A loop is a run of positions; `step(i)` returns a
-// value (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
+// The inside of the parallel loops. A loop is a run of positions; `step(i)` returns a value
+// (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
 //
 // An index is its own position, because an offset in each step slows clang's vector loops by a
 // tenth. So positions wrap around where indices pass zero, and are never compared by size.
@@ -30,6 +30,8 @@ class auto_partitioner {
   [[nodiscard]] bool should_split(std::uint64_t steps_left) const noexcept;
   [[nodiscard]] auto_partitioner for_half() const noexcept;
 
+  /// The number of steps that would fill a chunk.
+  [[nodiscard]] std::uint64_t grain() const noexcept { return grain_; }
   /// The number of steps to run now.
   std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
   void end_chunk(std::uint64_t steps_done) noexcept;
@@ -37,6 +39,8 @@ class auto_partitioner {
   /// Steps may turn costly all at once, so a chunk is run in strides and can end after any of them.
   [[nodiscard]] std::uint64_t stride() const noexcept { return (grain_ / strides_per_chunk) + 1; }
   [[nodiscard]] static bool should_end_chunk() noexcept;
+  /// The same for steps that cannot be shared with a thief.
+  [[nodiscard]] static bool should_end_serial_chunk() noexcept;
 
  private:
   static constexpr std::uint64_t strides_per_chunk = 128;
@@ -140,6 +144,47 @@ task<T> fold(std::uint64_t first, std::uint64_t last, Step& step, Combine& combi
   } else {
     return fold_plain<T>(first, last, step, combine, auto_partitioner());
   }
+}
+
+/// Like `fold_chunk`, for `run_in_order`.
+template <class Steps>
+[[gnu::noinline]] void run_chunk(std::int64_t& position, std::int64_t last, Steps& steps,
+                                 auto_partitioner& partitioner) {
+  const std::int64_t first = position;
+  const auto end = first + static_cast<std::int64_t>(partitioner.begin_chunk(last - first));
+  const auto stride = static_cast<std::int64_t>(partitioner.stride());
+  do {
+    const std::int64_t pause = position + std::min(stride, end - position);
+    steps(position, pause);
+    position = pause;
+  } while (position != end && !auto_partitioner::should_end_serial_chunk());
+  partitioner.end_chunk(position - first);
+}
+
+/// For work that cannot be split: covers `first` to `last` with calls of `steps(from, to)`, and
+/// passes a cancellation point before each chunk. An exception stops the whole loop.
+template <class Steps>
+task<> run_in_order(std::int64_t first, std::int64_t last, Steps& steps,
+                    auto_partitioner& partitioner) {
+  while (first != last) {
+    co_await cancellation_point();
+    if (stop_requested()) continue;  // It came while this piece had yielded.
+    status failure;
+    try {
+      run_chunk(first, last, steps, partitioner);
+    } catch (...) {
+      failure = stop_loop(status(std::current_exception()));
+    }
+    co_await propagate(failure);
+  }
+}
+
+/// Refuses to write through proxies, since two of them may share a word.
+template <class Reference>
+constexpr void require_separate_elements() noexcept {
+  static_assert(std::is_lvalue_reference_v<Reference>,
+                "weft: threads cannot write side by side through proxies, such as those of "
+                "std::vector<bool>. Use a range of real elements, such as std::vector<char>.");
 }
 
 }  // namespace weft::detail
