@@ -1,6 +1,8 @@
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
+#include <tbb/parallel_scan.h>
+#include <tbb/parallel_sort.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -93,6 +95,26 @@ std::int64_t sum() {
         },
         std::plus<>());
   });
+}
+
+void sort(std::span<std::uint64_t> keys) {
+  arena().execute([keys] { tbb::parallel_sort(keys.begin(), keys.end()); });
+}
+
+void scan(std::span<const std::uint64_t> keys, std::span<std::uint64_t> totals) {
+  using range = tbb::blocked_range<std::size_t>;
+  // A loop for each pass, so that neither tests `is_final` at every element.
+  const auto pass = [keys, totals](const range& part, std::uint64_t total, bool is_final) {
+    const std::size_t end = part.end();
+    if (is_final) {
+      for (std::size_t i = part.begin(); i != end; ++i) totals[i] = total += keys[i];
+    } else {
+      for (std::size_t i = part.begin(); i != end; ++i) total += keys[i];
+    }
+    return total;
+  };
+  arena().execute(
+      [&] { tbb::parallel_scan(range(0, keys.size()), std::uint64_t{0}, pass, std::plus<>()); });
 }
 
 template void fill<even_load>(std::int32_t*);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include <weft/coro/task.hpp>
 
@@ -56,6 +57,8 @@ template <class Load>
 void fill(std::int32_t* out);
 template <class Load>
 std::int64_t sum();
+void sort(std::span<std::uint64_t> keys);
+void scan(std::span<const std::uint64_t> keys, std::span<std::uint64_t> totals);
 
 }  // namespace with_tbb
 
