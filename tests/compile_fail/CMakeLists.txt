@@ -12,6 +12,7 @@ endfunction()
 
 weft_compile_check(MisuseIsRefusedWithTheFix misuse.cxx REFUSED)
 weft_compile_check(WhatIsNoArmIsRefusedWithTheFix select.cxx REFUSED)
+weft_compile_check(WhatCannotBeSortedOrScannedIsRefused sort_and_scan.cxx REFUSED)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   weft_compile_check(TemporariesThatGcc12CorruptsAreRefused temporaries.cxx REFUSED)
 else()

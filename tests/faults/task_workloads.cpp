@@ -41,6 +41,12 @@ task<> fork_widely() {
   EXPECT_EQ(forked, 5);
   const int sum = co_await parallel_reduce(0, 20, 0, std::identity(), std::plus<>());
   EXPECT_EQ(sum, 190);
+  std::array<int, 40> keys{};
+  for (int i = 0; i < 40; ++i) keys[i] = i * 7 % 40;
+  co_await parallel_sort(keys);
+  const std::span lowest = std::span(keys).first(4);
+  const int total = co_await parallel_scan(lowest, lowest, 0);
+  EXPECT_EQ(total, 6);
 }
 
 task<> send_numbers(channel<int>& numbers) {

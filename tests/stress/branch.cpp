@@ -27,18 +27,20 @@ constexpr std::array<step, 11> leaves{&sleep_briefly, &sleep_briefly,   &hold_mu
 constexpr std::array<step, 8> io_leaves{&talk_over_tcp,    &talk_over_pair,  &close_under_reader,
                                         &serve_clients,    &select_sockets,  &exchange_datagrams,
                                         &use_file_in_turn, &use_file_at_once};
-constexpr std::array<step, 20> forks{
+constexpr std::array<step, 21> forks{
     &fork_two,          &fork_two,         &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,       &loop_in_parallel, &race,
     &time_out,          &shielded,         &stop_by_token,    &one_after_another,
     &one_after_another, &switch_executors, &switch_executors, &switch_executors,
-    &run_job,           &await_job,        &detach_job,       &race_many};
+    &run_job,           &await_job,        &detach_job,       &race_many,
+    &sort_and_scan};
 
 step next_step(branch& self) {
   if (self.budget > 0) {
     const step next = self.rng.pick(forks);
     // Loops size their chunks by real time, so no seed repeats when they give way.
-    return next == &loop_in_parallel && self.shared.is_confined() ? &fork_many : next;
+    const bool is_loop = next == &loop_in_parallel || next == &sort_and_scan;
+    return is_loop && self.shared.is_confined() ? &fork_many : next;
   }
   return self.shared.uses_io && self.rng.one_in(3) ? self.rng.pick(io_leaves)
                                                    : self.rng.pick(leaves);

@@ -84,6 +84,7 @@ task<> fork_two(branch self);
 task<> fork_many(branch self);
 task<> fork_deeply(branch self);
 task<> loop_in_parallel(branch self);
+task<> sort_and_scan(branch self);
 task<> open_scope(branch self);
 task<> race(branch self);
 task<> time_out(branch self);

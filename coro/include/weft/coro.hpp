@@ -12,6 +12,8 @@
 #include <weft/coro/latch.hpp>
 #include <weft/coro/mutex.hpp>
 #include <weft/coro/parallel.hpp>
+#include <weft/coro/parallel_scan.hpp>
+#include <weft/coro/parallel_sort.hpp>
 #include <weft/coro/result.hpp>
 #include <weft/coro/scope.hpp>
 #include <weft/coro/select.hpp>
