@@ -11,6 +11,8 @@ namespace weft {
 namespace detail {
 
 std::shared_ptr<executor> blocking_pool();
+/// Lets the pool end with the last call that uses it, as `exit` does. A later call makes another.
+void release_blocking_pool();
 
 template <class T>
 task<T> await_while_owning(task<T> call, std::shared_ptr<executor> /*pool*/) {

@@ -25,14 +25,14 @@ struct pool_of_process {
   }
 };
 
+}  // namespace
+
 void release_blocking_pool() {
   pool_of_process& shared = pool_of_process::instance();
   std::shared_ptr<executor> released;  // After the lock.
   const lock_guard guard(shared.lock);
   released.swap(shared.pool);
 }
-
-}  // namespace
 
 std::shared_ptr<executor> blocking_pool() {
   pool_of_process& shared = pool_of_process::instance();

@@ -11,6 +11,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <boost/asio/write.hpp>
 
@@ -54,6 +55,19 @@ std::int64_t execute(std::int64_t count) {
   tally ran;
   asio::thread_pool pool(workers);
   for (std::int64_t i = 0; i < count; ++i) asio::post(pool, [&ran] { ++ran; });
+  pool.join();
+  return ran;
+}
+
+std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count) {
+  tally ran;
+  asio::thread_pool pool(workers);
+  std::vector<asio::strand<asio::thread_pool::executor_type>> strands;
+  strands.reserve(static_cast<std::size_t>(strand_count));
+  for (std::int64_t i = 0; i < strand_count; ++i) strands.push_back(asio::make_strand(pool));
+  for (std::int64_t i = 0; i < count; ++i) {
+    asio::post(strands[static_cast<std::size_t>(i % strand_count)], [&ran] { ++ran; });
+  }
   pool.join();
   return ran;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <thread>
 
 #include <weft/weft.hpp>
@@ -40,6 +41,14 @@ double bytes_as_jobs(std::int64_t count) {
   });
 }
 
+double bytes_per_strand(std::int64_t count) {
+  weft::work_stealing_pool pool({.threads = workers});
+  const double before = heap_bytes();
+  std::deque<weft::strand> strands;
+  for (std::int64_t i = 0; i < count; ++i) strands.emplace_back(pool);
+  return (heap_bytes() - before) / static_cast<double>(count);
+}
+
 double peak_kilobytes_of_fib(int n) {
   weft::work_stealing_pool pool({.threads = workers});
   const double before = heap_bytes();
@@ -57,6 +66,9 @@ void add_memory(suite& all) {
                  {{"weft, in a scope", [] { return bytes_in_scope(1'000'000); }},
                   {"weft, as jobs", [] { return bytes_as_jobs(1'000'000); }},
                   {"weft, 1/10 the size", [] { return bytes_in_scope(100'000); }}}});
+  all.push_back({"memory: each of 100,000 idle strands",
+                 "bytes",
+                 {{"weft", [] { return bytes_per_strand(100'000); }}}});
   all.push_back({"memory: peak of fib(34)",
                  "KiB",
                  {{"weft", [] { return peak_kilobytes_of_fib(34); }},

@@ -1,3 +1,4 @@
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,18 @@ std::int64_t execute_on(weft::executor&& pool, std::int64_t count) {
 
 double time_execute(std::int64_t count, int threads) {
   return time_checked([=] { return execute_on(weft::executors::fixed(threads), count); }, count);
+}
+
+std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count) {
+  tally ran;
+  weft::work_stealing_pool pool({.threads = workers});
+  std::deque<weft::strand> strands;
+  for (std::int64_t i = 0; i < strand_count; ++i) strands.emplace_back(pool);
+  for (std::int64_t i = 0; i < count; ++i) {
+    strands[static_cast<std::size_t>(i % strand_count)].execute([&ran] { ++ran; });
+  }
+  drain(pool);
+  return ran;
 }
 
 double time_timers(std::int64_t count) {
@@ -60,6 +73,15 @@ void add_submission(suite& all) {
         {"weft, work stealing", [=] { return time_checked(on_stealing_pool, million); }},
         {"weft, 64 threads", [] { return time_execute(million, 64); }},
         {"weft, 10x the size", [] { return time_execute(10 * million, workers); }}}});
+  for (const std::int64_t strands : {1, 100'000}) {
+    const auto timed = [strands](auto work) {
+      return [=] { return time_checked([=] { return work(million, strands); }, million); };
+    };
+    all.push_back(
+        {"a million execute calls, strands: " + std::to_string(strands),
+         "ms",
+         {{"weft", timed(&execute_on_strands)}, {"Asio", timed(&with_asio::execute_on_strands)}}});
+  }
   all.push_back(
       {"a million timers, set and cancelled",
        "ms",

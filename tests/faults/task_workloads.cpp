@@ -191,6 +191,27 @@ void executor_switches(job_tracker& jobs) {
   sync_wait(switch_between(stealing, elastic));
 }
 
+void strands(job_tracker& jobs) {
+  thread_pool pool({.core_threads = 0, .keep_alive = 0s});
+  strand serial(pool);
+  submit_several(jobs, serial);
+  jobs.expect_run([&](marker mark) { return serial.schedule_after(100us, std::move(mark)); })
+      .wait();
+  jobs.complete(serial, switch_between(pool, serial));
+  jobs.complete(serial, fork_widely());
+}
+
+void priorities_and_task_locals(job_tracker& /*jobs*/) {
+  static constexpr task_local<int> number;
+  thread_pool pool({.core_threads = 2, .queue = queue::priority()});
+  const auto inherits = [&]() -> task<> {
+    co_await wait_on_each_other();
+    const int* const seen = co_await pool.run([] { return number.get(); });
+    EXPECT_EQ(seen, number.get());
+  };
+  pool.spawn(number.with(1, when_all(inherits(), fibonacci(4))), {.priority = 1}).get();
+}
+
 void shuffled_test_executor(job_tracker& jobs) {
   test_executor shuffled({.seed = 1});
   submit_several(jobs, shuffled);
@@ -206,7 +227,7 @@ void task_dump(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 11> task_workloads{{
+constexpr std::array<workload, 13> task_workloads{{
     {"StealingPoolJobs", &stealing_pool_jobs},
     {"GrowingPool", &growing_pool},
     {"OwnThreadFactory", &own_thread_factory},
@@ -216,6 +237,8 @@ constexpr std::array<workload, 11> task_workloads{{
     {"Waits", &waits},
     {"Selects", &selects},
     {"ExecutorSwitches", &executor_switches},
+    {"Strands", &strands},
+    {"PrioritiesAndTaskLocals", &priorities_and_task_locals},
     {"TaskDump", &task_dump},
     {"ShuffledTestExecutor", &shuffled_test_executor},
 }};

@@ -1,6 +1,7 @@
 #include "stress/branch.hpp"
 
 #include <array>
+#include <chrono>
 #include <exception>
 
 #include "stress/checks.hpp"
@@ -27,20 +28,21 @@ constexpr std::array<step, 11> leaves{&sleep_briefly, &sleep_briefly,   &hold_mu
 constexpr std::array<step, 8> io_leaves{&talk_over_tcp,    &talk_over_pair,  &close_under_reader,
                                         &serve_clients,    &select_sockets,  &exchange_datagrams,
                                         &use_file_in_turn, &use_file_at_once};
-constexpr std::array<step, 21> forks{
+constexpr std::array<step, 25> forks{
     &fork_two,          &fork_two,         &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,       &loop_in_parallel, &race,
     &time_out,          &shielded,         &stop_by_token,    &one_after_another,
     &one_after_another, &switch_executors, &switch_executors, &switch_executors,
     &run_job,           &await_job,        &detach_job,       &race_many,
-    &sort_and_scan};
+    &sort_and_scan,     &with_label,       &with_label,       &use_own_strand,
+    &call_blocking};
 
 step next_step(branch& self) {
   if (self.budget > 0) {
     const step next = self.rng.pick(forks);
     // Loops size their chunks by real time, so no seed repeats when they give way.
     const bool is_loop = next == &loop_in_parallel || next == &sort_and_scan;
-    return is_loop && self.shared.is_confined() ? &fork_many : next;
+    return (is_loop || next == &call_blocking) && self.shared.is_confined() ? &fork_many : next;
   }
   return self.shared.uses_io && self.rng.one_in(3) ? self.rng.pick(io_leaves)
                                                    : self.rng.pick(leaves);
@@ -48,8 +50,9 @@ step next_step(branch& self) {
 
 }  // namespace
 
-branch::branch(world& shared, random_source source, int budget, relaxed_counter& siblings) noexcept
-    : shared(shared), rng(source), budget(budget), siblings_(&siblings) {
+branch::branch(world& shared, random_source source, int budget, int label,
+               relaxed_counter& siblings) noexcept
+    : shared(shared), rng(source), budget(budget), label(label), siblings_(&siblings) {
   siblings.add();
 }
 
@@ -57,6 +60,7 @@ branch::branch(branch&& other) noexcept
     : shared(other.shared),
       rng(other.rng),
       budget(other.budget),
+      label(other.label),
       siblings_(std::exchange(other.siblings_, nullptr)) {}
 
 branch::~branch() {
@@ -81,6 +85,8 @@ bool in_virtual_time() noexcept {
 
 task<> grow(branch self) {
   const stays_home guard;
+  const int* const label = task_label.get();
+  check((label != nullptr ? *label : 0) == self.label, "a task-local value follows its task alone");
   self.shared.record_step(self.rng);
   const step next = next_step(self);
   co_await next(std::move(self));
@@ -96,7 +102,10 @@ task<> tolerate(world& shared, task<> child) {
 
 task<bool> with_random_timeout(task<> child, random_source& rng) {
   try {
-    co_await with_timeout(std::move(child), rng.short_duration());
+    const std::chrono::nanoseconds limit = rng.short_duration();
+    task<> limited = rng.one_in(2) ? with_timeout(std::move(child), limit)
+                                   : with_deadline(std::move(child), now() + limit);
+    co_await limited;
   } catch (const timeout_error&) {
     co_return false;
   }

@@ -11,13 +11,16 @@
 
 namespace weft::stress {
 
+/// What `with_label` sets. Each task checks that it sees its branch's.
+inline constexpr task_local<int> task_label;
+
 /// The parameter of every task in a tree, so it lives exactly as long as the task's frame. It
 /// checks that no task outlives its parent.
 class branch {
  public:
   /// A root, which may grow about `budget` tasks.
   branch(world& shared, random_source source, int budget) noexcept
-      : branch(shared, source, budget, shared.roots) {}
+      : branch(shared, source, budget, 0, shared.roots) {}
   branch(branch&& other) noexcept;
   branch& operator=(branch&&) = delete;
   ~branch();
@@ -26,17 +29,22 @@ class branch {
   [[nodiscard]] branch child(int siblings = 1) noexcept { return child(rng.split(), siblings); }
   /// The same for callers that run side by side, and so cannot share this branch's generator.
   [[nodiscard]] branch child(random_source source, int siblings) noexcept {
-    return {shared, source, (budget - 1) / siblings, children_};
+    return {shared, source, (budget - 1) / siblings, label, children_};
   }
   /// A tree of its own, which may outlive this one.
-  [[nodiscard]] branch detached_root() noexcept { return {shared, rng.split(), (budget - 1) / 2}; }
+  [[nodiscard]] branch detached_root() noexcept {
+    return {shared, rng.split(), (budget - 1) / 2, label, shared.roots};
+  }
 
   world& shared;
   random_source rng;
   const int budget;
+  /// Zero for none.
+  int label;
 
  private:
-  branch(world& shared, random_source source, int budget, relaxed_counter& siblings) noexcept;
+  branch(world& shared, random_source source, int budget, int label,
+         relaxed_counter& siblings) noexcept;
 
   relaxed_counter* siblings_;
   relaxed_counter children_;
@@ -90,11 +98,14 @@ task<> race(branch self);
 task<> time_out(branch self);
 task<> shielded(branch self);
 task<> stop_by_token(branch self);
+task<> with_label(branch self);
 
 task<> switch_executors(branch self);
 task<> run_job(branch self);
 task<> await_job(branch self);
 task<> detach_job(branch self);
+task<> use_own_strand(branch self);
+task<> call_blocking(branch self);
 task<> repeat_job(branch self);
 task<> keep_promise(branch self);
 

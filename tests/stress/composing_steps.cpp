@@ -138,6 +138,12 @@ task<> time_out(branch self) {
   co_await with_random_timeout(wait_for_cancellation(self.rng.split()), self.rng);
 }
 
+task<> with_label(branch self) {
+  branch labelled = self.child();
+  const int label = labelled.label = self.rng.between(1, 1000);
+  co_await task_label.with(label, grow(std::move(labelled)));
+}
+
 task<> shielded(branch self) {
   const stays_home guard;
   co_await shield(grow(self.child()));

@@ -60,6 +60,30 @@ task<> detach_job(branch self) {
   co_await grow(self.child(2));
 }
 
+task<> use_own_strand(branch self) {
+  const stays_home guard;
+  int jobs_run = 0;
+  strand serial(self.shared.any_executor(self.rng));
+  const auto use = [&]() -> task<> {
+    for (int i = 0; i < 4; ++i) {
+      serial.execute(
+          [&, i] { check(std::exchange(jobs_run, i + 1) <= i, "a strand keeps order"); });
+    }
+    co_await serial.schedule();
+    co_await grow(self.child());
+  };
+  co_await tolerate(self.shared, use());
+  // Its destructor could block a thread that its jobs wait for.
+  serial.shutdown();
+  co_await shield(serial.terminated());
+}
+
+task<> call_blocking(branch self) {
+  const stays_home guard;
+  const int* const seen = co_await run_blocking([] { return task_label.get(); });
+  check((seen != nullptr ? *seen : 0) == self.label, "a task-local value reaches a blocking call");
+}
+
 task<> repeat_job(branch self) {
   const stays_home guard;
   bool running = false;

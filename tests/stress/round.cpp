@@ -151,6 +151,7 @@ void play_round(std::uint64_t seed, int workers) {
     while (shared.roots.get() > 0) look_inside(shared, looks);
   }
   shared.close(rng);
+  detail::release_blocking_pool();
   // An error has no handler in sync_wait, and there goes to the log, which leaves lines out.
   check(shared.unseen_errors() == 0 || has_logged_errors(log), "no error is silent");
 }

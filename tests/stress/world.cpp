@@ -62,10 +62,19 @@ world::world(random_source rng, int workers) : uses_io(!rng.one_in(3)), workers_
     thread_pools_.push_back(pool.get());
     executors_.push_back(std::move(pool));
   }
+  for (int left = rng.below(3); left > 0; --left) add_strand(*rng.pick(executors_));
   for (const auto& each : executors_) all_.push_back(each.get());
 }
 
 world::world() = default;
+
+void world::add_strand(executor& base) {
+  try {
+    unbounded_.push_back(executors_.emplace_back(std::make_unique<strand>(base)).get());
+  } catch (...) {
+    absorb(std::current_exception());
+  }
+}
 
 void world::confine_to(test_executor& only, history& steps) {
   all_ = unbounded_ = {&only};
