@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/owned_call.hpp>
+#include <weft/coro/generator.hpp>
 #include <weft/coro/scope.hpp>
 #include <weft/coro/semaphore.hpp>
 
@@ -35,6 +37,7 @@ task<> visit_element(F& fn, Element element, semaphore::guard /*permit*/) {
 }
 
 template <class Range, class F>
+  requires(!is_generator<Range>)
 task<> visit_elements(Range& range, semaphore& permits, F& fn, scope& children) {
   const auto end = std::ranges::end(range);
   for (auto position = std::ranges::begin(range); position != end; ++position) {
@@ -44,7 +47,19 @@ task<> visit_elements(Range& range, semaphore& permits, F& fn, scope& children) 
   }
 }
 
-/// `Range` is the range's type, or a reference to it.
+template <class T, class F>
+task<> visit_elements(generator<T>& source, semaphore& permits, F& fn, scope& children) {
+  for (;;) {
+    status_or<semaphore::guard> acquired = co_await try_await(permits.acquire());
+    semaphore::guard permit = co_await propagate(acquired);
+    status_or<std::optional<T>> stepped = co_await try_await(source.next());
+    std::optional<T> element = co_await propagate(stepped);
+    if (!element.has_value()) co_return;
+    children.spawn(visit_element<T>(fn, std::move(*element), std::move(permit)));
+  }
+}
+
+/// `Range` is the type of a range or a generator, or a reference to it.
 template <class Range, class F>
 task<> run_for_each(Range range, std::int64_t limit, F fn) {
   semaphore permits(limit);
@@ -69,6 +84,17 @@ detail::marked_if_unsafe<task<>, F, detail::argument<Range>> for_each(Range&& ra
                                                                       std::int64_t limit, F&& fn) {
   return detail::run_for_each<Range, std::decay_t<F>>(
       std::forward<Range>(range), detail::above_zero(limit, "for_each limit"), std::forward<F>(fn));
+}
+
+/// The same for the values of `source`, which is asked for one only when a call can start. Its
+/// exception counts as a call's does. A named generator is borrowed.
+template <detail::is_generator Generator, class F>
+  requires detail::job_callable<F, detail::generated<Generator>>
+detail::marked_if_unsafe<task<>, F, detail::generator_argument<Generator>> for_each(
+    Generator&& source, std::int64_t limit, F&& fn) {
+  return detail::run_for_each<Generator, std::decay_t<F>>(
+      std::forward<Generator>(source), detail::above_zero(limit, "for_each limit"),
+      std::forward<F>(fn));
 }
 
 }  // namespace weft

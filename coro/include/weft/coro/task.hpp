@@ -55,6 +55,14 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
   struct promise_type : detail::returning<T> {
     promise_type() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero it.
     task get_return_object() noexcept { return task(this); }
+
+    template <class Value>
+    std::suspend_never yield_value(Value&& /*value*/) noexcept {
+      static_assert(std::is_void_v<Value>,
+                    "weft: a task cannot co_yield. Return a weft::generator<T> to give several "
+                    "values, or co_await weft::yield() to let other work run.");
+      return {};
+    }
   };
 
   /// An empty task, to assign to. Awaiting it throws `std::logic_error`.
