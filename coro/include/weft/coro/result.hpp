@@ -66,7 +66,8 @@ task<result<T>> capture_result(task<T> child) {
 /// `when_all` does not cancel the siblings.
 ///
 /// Resumes on: the caller's executor.
-/// Cancellation: `cancelled_error` is not captured; it is thrown.
+/// Cancellation: `cancelled_error` is not captured; it is thrown. So is that of a future whose job
+/// somebody else cancelled: see `future::is_cancelled`.
 template <awaitable A>
 detail::marked_like<task<result<await_result_t<A>>>, A> as_result(A&& awaited) {
   return detail::wrap(&detail::capture_result<await_result_t<A>>, std::forward<A>(awaited));
