@@ -18,14 +18,17 @@ namespace detail {
 struct future_access;
 }
 
+template <class T>
+class shared_future;
+
 /// The result of a job or a `promise`, to be taken once.
 ///
 /// It becomes ready when the job has really ended and freed its captures. Dropping it lets the job
 /// run on, and an exception that nobody took goes to the executor's `on_error`.
 ///
 /// The blocking members throw `std::logic_error` rather than block a work-stealing worker, or the
-/// last thread that could run the job. `cancel` and `is_ready` may be called while another thread
-/// waits.
+/// last thread that could run the job. `cancel`, `is_ready` and `is_cancelled` may be called while
+/// another thread waits.
 template <class T = void>
 class future : public detail::already_started {
   class awaiter final : public detail::future_wait {
@@ -56,6 +59,11 @@ class future : public detail::already_started {
   /// False once the result has been taken, or the future moved from.
   [[nodiscard]] bool valid() const noexcept { return state_ != nullptr && !state_->is_taken(); }
   [[nodiscard]] bool is_ready() const noexcept { return state_ != nullptr && state_->is_ready(); }
+  /// Whether it is ready with `cancelled_error`, taken or not. After `co_await ready()`, which
+  /// throws only for the caller's own cancellation, this tells of the job's.
+  [[nodiscard]] bool is_cancelled() const noexcept {
+    return state_ != nullptr && state_->is_cancelled();
+  }
 
   /// Blocks until it is ready. Returns the result or throws the job's exception; `cancelled_error`
   /// or `rejected_error` if the job never ran.
@@ -116,6 +124,10 @@ class future : public detail::already_started {
     static_assert(!std::is_void_v<Never>,
                   "weft: ready() borrows its future. Name the future first.");
   }
+
+  /// Moves it into a `shared_future`, from `<weft/shared_future.hpp>`. Throws `std::logic_error`
+  /// unless it is `valid`, or while a task waits for it.
+  [[nodiscard]] shared_future<T> share() { return shared_future<T>(std::move(*this)); }
 
  private:
   friend detail::future_access;

@@ -18,6 +18,13 @@
 namespace weft::detail {
 namespace {
 
+future_state& require_state(future_state* state) {
+  if (state == nullptr) throw_empty_future();
+  return *state;
+}
+
+}  // namespace
+
 void require_not_own(const future_state& state, const char* call) {
   if (state.is_callers_own()) {
     throw std::logic_error("weft: " + std::string(call) +
@@ -25,18 +32,11 @@ void require_not_own(const future_state& state, const char* call) {
   }
 }
 
-future_state& require_state(future_state* state) {
-  if (state == nullptr) throw_empty_future();
-  return *state;
-}
-
 wait_source source_of(const future_state& state) noexcept {
   const scheduler* const runner = state.runs_on();
   if (runner == nullptr) return wait_source::outside_event;
   return context_in(runner) != nullptr ? wait_source::inside : wait_source::outside_work;
 }
-
-}  // namespace
 
 void future_state::retain() noexcept {
   references_.fetch_add(1, std::memory_order_relaxed);  // The caller holds one already.
@@ -73,7 +73,8 @@ void future_state::close_future() noexcept {
 }
 
 void future_state::publish() noexcept {
-  const std::uint32_t before = announce(ready);
+  const bool cancelled = outcome_ == outcome::cancelled || (error_ && is_cancellation(error_));
+  const std::uint32_t before = announce(cancelled ? ready | ended_cancelled : ready);
   if ((before & has_future) == 0) report_if_unseen();
   if ((before & watched) != 0) watcher_->future_ready();
 }
@@ -147,12 +148,21 @@ status future_state::take_status() noexcept {
     return status::of(
         [] { return std::logic_error("weft: the result of this future was taken already."); });
   }
+  // Moved out, so that the exception dies with its handler and not on the job's thread.
+  return status_with(std::exchange(error_, nullptr));
+}
+
+status future_state::share_status() noexcept {
+  if (!is_taken()) set(taken);
+  return status_with(error_);
+}
+
+status future_state::status_with(std::exception_ptr error) const noexcept {
   switch (outcome_) {
     case outcome::value:
       break;
     case outcome::error:
-      // Moved out, so that the exception dies with its handler and not on the job's thread.
-      return status(std::exchange(error_, nullptr));
+      return status(std::move(error));
     case outcome::cancelled:
       return status::cancelled();
     case outcome::rejected:

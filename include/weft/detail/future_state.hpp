@@ -40,6 +40,7 @@ class future_state : public work {
 
   [[nodiscard]] bool is_ready() const noexcept { return has(ready); }
   [[nodiscard]] bool is_taken() const noexcept { return has(taken); }
+  [[nodiscard]] bool is_cancelled() const noexcept { return has(ended_cancelled); }
 
   /// Blocks the thread. `call` names the public function, for the error if blocking is refused.
   /// False after `timeout`, or a request on `stop`.
@@ -51,6 +52,8 @@ class future_state : public work {
   bool unwatch() noexcept;
   /// Of a ready state: how it ended. If that is ok, the caller may empty the `result`. Works once.
   status take_status() noexcept;
+  /// Like `take_status` for one of many readers, who leave the `result` in place.
+  status share_status() noexcept;
   /// The `result` after `take_status`, whose failure is thrown.
   void* take();
   /// Its `result_slot`.
@@ -73,9 +76,10 @@ class future_state : public work {
   // `status_`. Every change is acq_rel and every read acquire, each paired with the others: setting
   // `ready` publishes the outcome, `watched` the watcher, and clearing `claimed` the job.
   static constexpr std::uint32_t ready = 1, taken = 2, watched = 4, sleeper = 8, has_future = 16,
-                                 claimed = 32, cancel_requested = 64, admitted = 128, awaited = 256;
+                                 claimed = 32, cancel_requested = 64, admitted = 128, awaited = 256,
+                                 ended_cancelled = 512;
   /// The bits from here up count the stop requests that have woken a sleeper.
-  static constexpr std::uint32_t one_stop = 512;
+  static constexpr std::uint32_t one_stop = 1024;
 
   future_state() noexcept : work{} {}
   virtual ~future_state() = default;
@@ -110,6 +114,8 @@ class future_state : public work {
  private:
   /// Gives up a reference. True if it was the last.
   bool drop_reference() noexcept;
+  /// Of a ready state whose exception, if any, is `error`.
+  [[nodiscard]] status status_with(std::exception_ptr error) const noexcept;
 
   future_watcher* watcher_ = nullptr;
 };
@@ -169,6 +175,11 @@ class future_wait : public readiness_wait, private work {
 
   std::coroutine_handle<> foreign_;
 };
+
+/// What a task on this thread waits for, if it waits for `state`.
+wait_source source_of(const future_state& state) noexcept;
+/// Throws `std::logic_error`, naming `call`, if the caller is part of the job of `state`.
+void require_not_own(const future_state& state, const char* call);
 
 [[noreturn]] void throw_empty_future();
 
