@@ -42,6 +42,7 @@ generator<int> recurse(int levels, int& outer, event& is_stuck) {
     co_yield 0;
     is_stuck.set();
     co_await wait_for_ever();
+    co_return;
   }
   generator<int> inner = recurse(levels - 1, here.below, is_stuck);
   generator<int> sibling = count_to(2);

@@ -397,6 +397,31 @@ TEST_F(GeneratorInAScope, ShowsInTheDumpBesideItsConsumer) {
   loop.block_on(job);
 }
 
+constexpr task_local<int> request;
+
+generator<int> read_request() {
+  for (;;) {
+    co_await yield();
+    const int* const value = request.get();
+    co_yield value != nullptr ? *value : 0;
+  }
+}
+
+TEST(GeneratorOnEveryExecutor, SeesTheTaskLocalsOfWhoeverStartsEachStep) {
+  on_every_executor([]() -> task<> {
+    const auto body = [](scope& children) -> task<> {
+      generator<int> values = read_request();
+      std::optional<int> seen = co_await request.with(1, values.next());
+      EXPECT_EQ(seen, 1);
+      seen = co_await request.with(2, values.next(children));
+      EXPECT_EQ(seen, 2);
+      seen = co_await values.next();
+      EXPECT_EQ(seen, 0);
+    };
+    co_await with_scope(body);
+  });
+}
+
 TEST(GeneratorOnEveryExecutor, GivesEachValueOnceHoweverItIsAsked) {
   on_every_executor([]() -> task<> {
     const auto body = [](scope& children) -> task<> {

@@ -143,6 +143,22 @@ TEST_F(MapConcurrent, RefusesALimitOfZero) {
   });
 }
 
+constexpr task_local<int> request;
+
+TEST(MapConcurrentOnEveryExecutor, GivesEveryCallTheTaskLocalsOfTheFirstNext) {
+  on_every_executor([]() -> task<> {
+    const auto body = [](scope& children) -> task<> {
+      generator<int> sums =
+          map_concurrent(children, count_to(4), 1, [](int n) { return n + *request.get(); });
+      const std::optional<int> first = co_await request.with(10, sums.next());
+      EXPECT_EQ(first, 10);
+      const std::vector<int> rest = co_await collect(sums);
+      EXPECT_THAT(rest, ElementsAre(11, 12, 13));
+    };
+    co_await with_scope(body);
+  });
+}
+
 task<> check_random_map(std::minstd_rand& random) {
   const int count = static_cast<int>(random() % 30);
   const int wanted = static_cast<int>(random() % 40);
