@@ -19,7 +19,8 @@ ROWS: list[dict[str, str]] = [
     {"timers": ""},
     {"runtime": "detail/poller"},
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "
-             "detail/job_state detail/timed_job detail/typed_jobs"},
+             "detail/job_state detail/timed_job detail/typed_jobs "
+             "as_completed shared_future detail/completion_list"},
     {"executor": "executor stats"},
     {"introspection": "dump"},
     {"run_loop": "sync_wait test_executor"},

@@ -2,6 +2,7 @@
 
 // Tasks, executors and timers. <weft/io.hpp> adds sockets, files and signals.
 
+#include <weft/as_completed.hpp>
 #include <weft/coro.hpp>
 #include <weft/cpus.hpp>
 #include <weft/dump.hpp>
@@ -15,6 +16,7 @@
 #include <weft/queue.hpp>
 #include <weft/rejection.hpp>
 #include <weft/run_blocking.hpp>
+#include <weft/shared_future.hpp>
 #include <weft/stats.hpp>
 #include <weft/strand.hpp>
 #include <weft/sync_wait.hpp>

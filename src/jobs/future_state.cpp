@@ -32,6 +32,11 @@ void require_not_own(const future_state& state, const char* call) {
   }
 }
 
+void require_thread_for(const future_state& state) {
+  require_free_thread(state.runs_on(), &state);
+  require_free_thread(state.runs_in(), &state);
+}
+
 wait_source source_of(const future_state& state) noexcept {
   const scheduler* const runner = state.runs_on();
   if (runner == nullptr) return wait_source::outside_event;
@@ -193,8 +198,7 @@ const char* readiness_wait::waits_for() const noexcept {
 bool readiness_wait::start() {
   require_not_own(state_, "co_await");
   if (!is_stopping() && selection() == nullptr && !state_.is_part_of_caller()) {
-    require_free_thread(state_.runs_on(), &state_);
-    require_free_thread(state_.runs_in(), &state_);
+    require_thread_for(state_);
   }
   return state_.watch(*this);
 }

@@ -4,8 +4,6 @@
 
 #include <weft/shared_future.hpp>
 
-#include "runtime/blocking.hpp"
-
 namespace weft::detail {
 namespace {
 
@@ -37,7 +35,7 @@ shared_ready_wait::shared_ready_wait(const std::shared_ptr<const shared_state>& 
 }
 
 void shared_ready_wait::require_thread_for_job() const {
-  if (!source().is_ready() && !stop_requested()) require_free_thread(source().runs_on(), &source());
+  if (!source().is_ready() && !stop_requested()) require_thread_for(source());
 }
 
 }  // namespace weft::detail

@@ -109,6 +109,32 @@ task<> select_and_race() {
   EXPECT_EQ(first.index, 1);
 }
 
+generator<int> count_to_three() {
+  for (int i = 1; i <= 3; ++i) {
+    co_await yield();
+    co_yield i;
+  }
+}
+
+task<> map_and_select(scope& children) {
+  generator<int> numbers = map_concurrent(children, count_to_three(), 2, &fibonacci);
+  std::optional<int> number = co_await numbers.next();
+  EXPECT_EQ(number, 1);
+  co_await select(numbers.next(children), sleep_for(1h));
+  number = co_await numbers.next();
+  EXPECT_EQ(number, 2);
+}
+
+task<> share_and_watch(executor& pool) {
+  const shared_future<int> shared = pool.spawn(fibonacci(3)).share();
+  const auto [first, second] = co_await when_all(shared, shared);
+  EXPECT_EQ(first + second, 4);
+
+  const std::array futures{pool.spawn(yield()), pool.spawn(yield())};
+  co_await for_each(as_completed(futures), 1,
+                    [&](std::size_t position) { EXPECT_TRUE(futures[position].is_ready()); });
+}
+
 task<> switch_between(executor& first, executor& second) {
   co_await first.schedule();
   co_await sleep_for(200us);
@@ -183,6 +209,12 @@ void selects(job_tracker& jobs) {
   jobs.complete(pool, select_and_race());
 }
 
+void generators(job_tracker& jobs) {
+  work_stealing_pool pool({.threads = 2});
+  jobs.complete(pool, with_scope(&map_and_select));
+  jobs.complete(pool, share_and_watch(pool));
+}
+
 void executor_switches(job_tracker& jobs) {
   work_stealing_pool stealing({.threads = 1});
   // Its thread leaves whenever it is idle, so each resumption needs a new one.
@@ -227,7 +259,7 @@ void task_dump(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 13> task_workloads{{
+constexpr std::array<workload, 14> task_workloads{{
     {"StealingPoolJobs", &stealing_pool_jobs},
     {"GrowingPool", &growing_pool},
     {"OwnThreadFactory", &own_thread_factory},
@@ -236,6 +268,7 @@ constexpr std::array<workload, 13> task_workloads{{
     {"Forks", &forks},
     {"Waits", &waits},
     {"Selects", &selects},
+    {"Generators", &generators},
     {"ExecutorSwitches", &executor_switches},
     {"Strands", &strands},
     {"PrioritiesAndTaskLocals", &priorities_and_task_locals},

@@ -17,7 +17,7 @@ struct workload {
   }
 };
 
-extern const std::array<workload, 13> task_workloads;
+extern const std::array<workload, 14> task_workloads;
 extern const std::array<workload, 5> io_workloads;
 
 }  // namespace weft::testing

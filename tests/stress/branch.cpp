@@ -22,20 +22,21 @@ task<> one_after_another(branch self) {
 }
 
 // A step that is listed twice is taken twice as often.
-constexpr std::array<step, 11> leaves{&sleep_briefly, &sleep_briefly,   &hold_mutex,  &hold_permit,
-                                      &meet_at_latch, &pass_messages,   &repeat_job,  &keep_promise,
-                                      &throw_error,   &select_messages, &select_locks};
-constexpr std::array<step, 8> io_leaves{&talk_over_tcp,    &talk_over_pair,  &close_under_reader,
-                                        &serve_clients,    &select_sockets,  &exchange_datagrams,
-                                        &use_file_in_turn, &use_file_at_once};
-constexpr std::array<step, 25> forks{
-    &fork_two,          &fork_two,         &fork_two,         &fork_many,
-    &fork_deeply,       &open_scope,       &loop_in_parallel, &race,
-    &time_out,          &shielded,         &stop_by_token,    &one_after_another,
-    &one_after_another, &switch_executors, &switch_executors, &switch_executors,
-    &run_job,           &await_job,        &detach_job,       &race_many,
-    &sort_and_scan,     &with_label,       &with_label,       &use_own_strand,
-    &call_blocking};
+constexpr std::array leaves{&sleep_briefly,    &sleep_briefly,   &hold_mutex,   &hold_permit,
+                            &meet_at_latch,    &pass_messages,   &repeat_job,   &keep_promise,
+                            &throw_error,      &select_messages, &select_locks, &share_job,
+                            &take_as_completed};
+constexpr std::array io_leaves{&talk_over_tcp,    &talk_over_pair,  &close_under_reader,
+                               &serve_clients,    &select_sockets,  &exchange_datagrams,
+                               &use_file_in_turn, &use_file_at_once};
+constexpr std::array forks{
+    &fork_two,          &fork_two,          &fork_two,         &fork_many,
+    &fork_deeply,       &open_scope,        &loop_in_parallel, &race,
+    &time_out,          &shielded,          &stop_by_token,    &one_after_another,
+    &one_after_another, &switch_executors,  &switch_executors, &switch_executors,
+    &run_job,           &await_job,         &detach_job,       &race_many,
+    &sort_and_scan,     &with_label,        &with_label,       &use_own_strand,
+    &call_blocking,     &consume_generator, &map_in_order};
 
 step next_step(branch& self) {
   if (self.budget > 0) {

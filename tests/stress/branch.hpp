@@ -120,6 +120,11 @@ task<> select_locks(branch self);
 task<> select_sockets(branch self);
 task<> race_many(branch self);
 
+task<> consume_generator(branch self);
+task<> map_in_order(branch self);
+task<> share_job(branch self);
+task<> take_as_completed(branch self);
+
 task<> talk_over_tcp(branch self);
 task<> talk_over_pair(branch self);
 task<> close_under_reader(branch self);

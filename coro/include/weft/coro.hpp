@@ -8,8 +8,10 @@
 #include <weft/coro/errors.hpp>
 #include <weft/coro/event.hpp>
 #include <weft/coro/for_each.hpp>
+#include <weft/coro/generator.hpp>
 #include <weft/coro/interval.hpp>
 #include <weft/coro/latch.hpp>
+#include <weft/coro/map_concurrent.hpp>
 #include <weft/coro/mutex.hpp>
 #include <weft/coro/parallel.hpp>
 #include <weft/coro/parallel_scan.hpp>

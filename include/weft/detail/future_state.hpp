@@ -180,6 +180,8 @@ class future_wait : public readiness_wait, private work {
 wait_source source_of(const future_state& state) noexcept;
 /// Throws `std::logic_error`, naming `call`, if the caller is part of the job of `state`.
 void require_not_own(const future_state& state, const char* call);
+/// The same for a task under `sync_wait` that holds up the last thread or the strand of that job.
+void require_thread_for(const future_state& state);
 
 [[noreturn]] void throw_empty_future();
 
