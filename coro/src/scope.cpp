@@ -20,8 +20,8 @@ scope_join::~scope_join() {
 void scope_join::start(task<> child) {
   task_access::require_frame(child);
   const shared_locals* const callers = current_locals();
-  if (callers != nullptr && callers != node_.context().locals()) {
-    child = run_with_locals(std::move(child), *callers);
+  if (this_thread.scope != nullptr && callers != node_.context().locals()) {
+    child = run_with_locals(std::move(child), callers != nullptr ? *callers : nullptr);
   }
   frame& started = task_access::release(child, nullptr);
   started.parent = this;

@@ -47,6 +47,7 @@ shared_locals local_key::bind(std::shared_ptr<const void> value) const {
 
 locals_scope::locals_scope(shared_locals locals) noexcept
     : context_{.job = current_task_context().job(), .locals = std::move(locals)},
-      scope_(link_kind::cancel_scope, task_context(context_)) {}
+      scope_(link_kind::cancel_scope,
+             context_.locals != nullptr ? task_context(context_) : task_context(context_.job)) {}
 
 }  // namespace weft::detail

@@ -15,14 +15,17 @@ namespace weft {
 /// It has its base's name, clock and `on_error`, and `stats()` of its own. It ignores priorities,
 /// and its base's bounds and hooks.
 ///
-/// Shutdown: its base's reaches it, and waits for its jobs. Its destructor shuts down, stops and
-/// joins, as any executor's, but never holds up its base: on a thread that runs the base, on a
-/// work-stealing worker and in one of its own tasks it does not wait, and the jobs end later. To
-/// wait for them there, call `shutdown()` and await `terminated()` first.
+/// Shutdown: its base's reaches it, so that it refuses new work even from the base's jobs, and
+/// waits for its jobs. Its destructor shuts down, stops and joins, as any executor's. But it does
+/// not wait where that could hold those jobs up: on a thread that runs the base, on a work-stealing
+/// worker, in one of its own tasks, and as part of a job's captures. There the jobs end later; to
+/// wait for them, call `shutdown()` and await `terminated()` first.
 class strand final : public executor {
  public:
   /// If `base` is shut down, so is the strand. It may outlive `base`.
   explicit strand(executor& base);
+  /// The same on another strand. It is no copy.
+  explicit strand(strand& base) : strand(static_cast<executor&>(base)) {}
 };
 
 }  // namespace weft

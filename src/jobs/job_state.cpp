@@ -13,6 +13,8 @@
 namespace weft::detail {
 namespace {
 
+constinit thread_local int jobs_being_freed = 0;
+
 template <outcome Why>
 void drop_unless_claimed(work& item) noexcept {
   auto& job = static_cast<job_state&>(item);
@@ -50,9 +52,17 @@ void job_state::inherit_from_caller() {
   }
 }
 
-void job_state::release_captures_and_locals() noexcept {
+void job_state::free_captures() noexcept {
+  ++jobs_being_freed;
   release_captures();
-  if (metadata_ != nullptr) metadata_->context.locals.reset();
+  --jobs_being_freed;
+}
+
+void job_state::free_locals() noexcept {
+  if (metadata_ == nullptr) return;
+  ++jobs_being_freed;
+  metadata_->context.locals.reset();
+  --jobs_being_freed;
 }
 
 void job_state::keep_reporter() noexcept {
@@ -135,18 +145,20 @@ void job_state::task_ended() noexcept {
 void job_state::end_run() noexcept {
   this_thread.enter(*this);
   host()->after_run(*this, error_);
-  this_thread.node = this_thread.scope = nullptr;
+  this_thread.node = nullptr;
   detach();
 }
 
 void job_state::retire() noexcept {
   job_host& executor = *host();
-  release_captures_and_locals();
+  free_captures();
   if (outcome_ == outcome::error) {
     keep_reporter();
     // Here if possible: a thread_pool concludes a job after it has marked the thread idle.
     if (!has(has_future)) report_if_unseen();
   }
+  this_thread.scope = nullptr;
+  free_locals();
   executor.retire(*this);
 }
 
@@ -158,7 +170,8 @@ void job_state::publish_and_release() noexcept {
 }
 
 void job_state::drop(outcome why) noexcept {
-  release_captures_and_locals();
+  free_captures();
+  free_locals();
   outcome_ = why;
   job_host* const executor = host();
   if (executor == nullptr) {
@@ -209,7 +222,8 @@ void job_state::run_outside(blocking_runner run_coroutine) {
   this_thread.node = node;
   this_thread.scope = scope;
   drop_token();
-  release_captures_and_locals();
+  free_captures();
+  free_locals();
 
   const bool nobody_else_sees = outcome_ == outcome::error && !has(has_future);
   const std::exception_ptr error = nobody_else_sees ? error_ : nullptr;
@@ -238,6 +252,8 @@ void run_job(work& item) noexcept {
 }
 
 void start_claimed_job(work& item) noexcept { static_cast<job_state&>(item).start(); }
+
+bool is_freeing_job() noexcept { return jobs_being_freed > 0; }
 
 bool is_new_job(const work& item) noexcept {
   return item.run == &run_job && static_cast<const job_state&>(item).is_new_work();

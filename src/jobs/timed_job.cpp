@@ -57,6 +57,7 @@ void periodic_job::task_ended() noexcept {
                                             : detail::after(executor.now(), schedule_.period());
     deadline = due_;
     executor.on_rearmed(*this, due_);
+    this_thread.scope = nullptr;
     if (try_arm(*timers_)) return;
     outcome_ = outcome::cancelled;
   }

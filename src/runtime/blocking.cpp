@@ -38,9 +38,16 @@ void require_other_thread(const char* call, const worker_context* first, const s
          "Use co_await in a task, or raise core_threads, or choose growth::threads_first.");
 }
 
-bool is_alone_in_its_job(const stop_node& task) noexcept {
-  const stop_node* above = &task;
-  while (above->kind() == link_kind::shield) above = above->parent();
+/// Whether `node` is a shield, or only gives other task-local values.
+bool stops_nothing(stop_node& node) noexcept {
+  return node.kind() == link_kind::shield ||
+         (node.kind() == link_kind::cancel_scope &&
+          node.context().locals() != node.parent()->context().locals());
+}
+
+bool is_alone_in_its_job(stop_node& task) noexcept {
+  stop_node* above = &task;
+  while (stops_nothing(*above)) above = above->parent();
   return above->kind() == link_kind::job;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 #include <weft/coro/detail/futex.hpp>
 
@@ -10,9 +11,14 @@
 namespace weft::detail {
 
 void driver::poll(time_point now) noexcept {
+  // The caller may be in a task. The stop callbacks of a timeout are no part of that.
+  stop_node* const node = std::exchange(this_thread.node, nullptr);
+  stop_node* const scope = std::exchange(this_thread.scope, nullptr);
   // I/O first: an operation that has succeeded should win against its timeout.
   if (poller* const source = io()) source->poll();
   timers_.expire(now);
+  this_thread.node = node;
+  this_thread.scope = scope;
 }
 
 void driver::poll_for_owner(time_point now) noexcept {

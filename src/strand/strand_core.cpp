@@ -24,7 +24,7 @@ strand_core::strand_core(executor_core& base) : executor_core(&base), work{}, ba
 void strand_core::post(work& item) noexcept {
   const keep_alive_guard alive(*this);
   {
-    const lock_guard guard(lock_);
+    const brief_lock_guard guard(lock_);
     queue_.push(item);
     if (!std::exchange(is_idle_, false)) return;
   }
@@ -32,18 +32,18 @@ void strand_core::post(work& item) noexcept {
 }
 
 void strand_core::requeue(work& item) noexcept {
-  const lock_guard guard(lock_);
+  const brief_lock_guard guard(lock_);
   queue_.push_yielded(item, tree_);
 }
 
 void strand_core::post_fork(work& child) noexcept {
-  const lock_guard guard(lock_);
+  const brief_lock_guard guard(lock_);
   queue_.push_fork(child, tree_);
 }
 
 bool strand_core::checkpoint() noexcept {
   if (base_.checkpoint()) return true;
-  const lock_guard guard(lock_);
+  const brief_lock_guard guard(lock_);
   return !queue_.empty();
 }
 
@@ -52,19 +52,19 @@ void strand_core::count_wait(wait_source source, int change) noexcept {
 }
 
 time_point strand_core::now() const noexcept {
-  return is_terminated() ? scheduler_base::now() : base_.now();
+  const brief_lock_guard guard(lock_);  // Until it is drained, the base cannot go.
+  return is_drained_ ? scheduler_base::now() : base_.now();
 }
 
 void strand_core::run_turn() noexcept {
   const keep_alive_guard alive(*this);
   auto& owner = static_cast<executor_core&>(*thread_owner());
-  while (work* const item = next_piece()) {
-    run_piece(*item);
-    if (should_yield() || owner.lifecycle().is_halted()) {
-      base_.requeue(*this);
-      return;
-    }
-  }
+  do {
+    if (work* const item = next_piece()) run_piece(*item);
+    if (try_go_idle()) return;
+    // After each piece, not by budget: a plain job may take any time, and spends none.
+  } while (!base_.checkpoint() && !owner.lifecycle().is_halted());
+  base_.requeue(*this);
 }
 
 void strand_core::run_piece(work& item) noexcept {
@@ -86,14 +86,19 @@ void strand_core::run_piece(work& item) noexcept {
 }
 
 work* strand_core::next_piece() noexcept {
+  const brief_lock_guard guard(lock_);
+  return queue_.pop(tree_);
+}
+
+bool strand_core::try_go_idle() noexcept {
   {
-    const lock_guard guard(lock_);
-    if (work* const item = queue_.pop(tree_)) return item;
+    const brief_lock_guard guard(lock_);
+    if (!queue_.empty()) return false;
     is_idle_ = true;
-    if (!terminates_when_idle_) return nullptr;
+    if (!is_drained_) return true;
   }
   terminate();
-  return nullptr;
+  return true;
 }
 
 void strand_core::take_unstarted(work_list& jobs) noexcept {
@@ -139,8 +144,8 @@ work_list strand_core::take_timed(bool periodic_only) noexcept {
 
 void strand_core::on_drained() noexcept {
   {
-    const lock_guard guard(lock_);
-    terminates_when_idle_ = true;
+    const brief_lock_guard guard(lock_);
+    is_drained_ = true;
     if (!is_idle_) return;
   }
   terminate();
@@ -161,7 +166,7 @@ void strand_core::drop_owner(const keep_alive_guard& alive) noexcept {
 }
 
 void strand_core::join() noexcept {
-  if (could_block_for(thread_owner()) && !task_belongs_to(*this)) {
+  if (could_block_for(thread_owner()) && !task_belongs_to(*this) && !is_freeing_job()) {
     lifecycle().block_until_terminated(time_point::max());
   }
 }

@@ -42,8 +42,10 @@ class strand_core final : public executor_core, private work {
  private:
   void run_turn() noexcept;
   void run_piece(work& item) noexcept;
-  /// Null if there is none, and the strand is then idle.
+  /// Null if a shutdown has taken it.
   work* next_piece() noexcept;
+  /// False if more is queued.
+  bool try_go_idle() noexcept;
   void terminate() noexcept;
   /// For each of the two events of R4, under a guard.
   void drop_owner(const keep_alive_guard& alive) noexcept;
@@ -60,9 +62,9 @@ class strand_core final : public executor_core, private work {
   strand_list::entry in_base_{this};
   std::atomic<int> owners_{2};
 
-  futex_mutex lock_;  // Guards the next three.
+  mutable futex_mutex lock_;  // Guards the next three.
   bool is_idle_ = true;
-  bool terminates_when_idle_ = false;
+  bool is_drained_ = false;
   resumption_queue queue_;
   /// That of the running piece.
   fork_queue::tree_ref tree_;

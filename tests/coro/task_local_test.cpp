@@ -87,7 +87,7 @@ TEST(TaskLocal, FollowsLoopsRacesAndCancelScopes) {
 TEST(TaskLocal, AScopesChildGetsTheValuesOfItsSpawnerAndOutlivesThem) {
   on_every_executor([]() -> task<> {
     event spawner_ended;
-    std::array<int, 3> seen{};
+    std::array<int, 4> seen{};
     const auto note = [&](std::size_t place) -> task<> {
       co_await spawner_ended.wait();
       seen.at(place) = request_or_zero();
@@ -99,11 +99,14 @@ TEST(TaskLocal, AScopesChildGetsTheValuesOfItsSpawnerAndOutlivesThem) {
     const auto body = [&](scope& children) -> task<> {
       children.spawn(note(0));
       co_await request.with(2, spawn_into(children));
-      std::thread([&] { children.spawn(note(2)); }).join();
+      std::thread([&] {
+        children.spawn(note(2));
+        test_executor().execute([&] { children.spawn(note(3)); });
+      }).join();
       spawner_ended.set();
     };
     co_await request.with(1, with_scope(body));
-    EXPECT_THAT(seen, ElementsAre(1, 2, 1));
+    EXPECT_THAT(seen, ElementsAre(1, 2, 1, 0));
   });
 }
 
@@ -195,6 +198,43 @@ TEST_F(virtual_time, ANewTaskLocalAtAnOldAddressIsUnset) {
 TEST_F(virtual_time, CancellationPassesThroughATaskLocal) {
   EXPECT_EQ(loop.block_on(outcome_of(with_timeout(request.with(1, wait_for_ever()), 1s))),
             "timed out");
+}
+
+TEST(TaskLocal, ATimeoutsCallbackDoesNotSeeTheTaskThatItInterrupts) {
+  on_every_real_executor([]() -> task<> {
+    std::atomic<int> seen = -1;
+    const auto time_out = [&]() -> task<> {
+      const std::stop_callback note(current_stop_token(), [&] { seen = request_or_zero(); });
+      co_await wait_for_ever();
+    };
+    const auto stay_busy = [&]() -> task<> {
+      semaphore free(1);
+      while (seen < 0) static_cast<void>(co_await free.acquire());
+    };
+    co_await when_all(outcome_of(with_timeout(time_out(), 1ms)), request.with(2, stay_busy()));
+    EXPECT_EQ(seen, 0);
+  });
+}
+
+TEST(TaskLocal, OnErrorSeesTheValuesOfTheJobThatFailed) {
+  std::vector<int> seen;
+  test_executor loop(
+      {.on_error = [&](const std::exception_ptr&) { seen.push_back(request_or_zero()); }});
+  const auto start = [&]() -> task<> {
+    const auto fail = [] { throw std::runtime_error("lost"); };
+    loop.execute(fail);
+    loop.schedule_at_fixed_rate(1s, 1h, fail);
+    co_return;
+  };
+  loop.block_on(request.with(7, start()));
+  loop.advance(1s);
+  EXPECT_THAT(seen, ElementsAre(7, 7));
+}
+
+TEST(TaskLocal, ADeadlockIsRefusedThroughIt) {
+  thread_pool pool({.core_threads = 1});
+  const auto blocks = [&] { sync_wait(request.with(1, pool.submit([] {}))); };
+  EXPECT_THROW(pool.submit(blocks).get(), std::logic_error);
 }
 
 TEST(JobName, FollowsJobsThatHaveNoneOfTheirOwn) {

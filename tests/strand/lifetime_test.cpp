@@ -115,6 +115,31 @@ TEST_P(StrandLifetime, ItsOwnJobMayHoldTheLastReference) {
   EXPECT_TRUE(watched.expired());
 }
 
+TEST_P(StrandLifetime, ADroppedJobOrOneElsewhereMayHoldTheLastReference) {
+  auto base = make_base(2);
+  const auto held_by_timer = [&] {
+    const auto serial = std::make_shared<strand>(*base);
+    return serial->schedule_at_fixed_rate(1h, 1h, [serial] {});
+  };
+  EXPECT_TRUE(held_by_timer().cancel());
+
+  auto serial = std::make_shared<strand>(*base);
+  strand& borrowed = *serial;
+  event released;
+  const auto hand_over = [&]() -> task<> {
+    co_await released.wait();
+    task<> call = run_blocking([last = std::move(serial)] {});
+    co_await call;
+  };
+  future<> handing_over = borrowed.submit(hand_over);
+  released.set();
+  handing_over.get();
+
+  future<> periodic = held_by_timer();
+  base.reset();
+  EXPECT_THROW(periodic.get(), cancelled_error);
+}
+
 TEST_P(StrandLifetime, ItMayOutliveItsBase) {
   auto base = make_base(2);
   strand serial(*base);
@@ -130,6 +155,7 @@ TEST_P(StrandLifetime, ItMayOutliveItsBase) {
 
 TEST_P(StrandLifetime, StrandsAndTheirBaseMayEndAtOnce) {
   const captured_log log;
+  const time_point start = now();
   for (int round = 0; round < 50; ++round) {
     auto base = make_base(2);
     std::deque<strand> strands;
@@ -140,7 +166,9 @@ TEST_P(StrandLifetime, StrandsAndTheirBaseMayEndAtOnce) {
     }
     {
       const std::jthread dumper([] { static_cast<void>(dump_tasks()); });
-      const std::jthread ender([&] { strands.clear(); });
+      const std::jthread ender([&] {
+        for (; !strands.empty(); strands.pop_back()) EXPECT_GE(strands.back().now(), start);
+      });
       base.reset();
     }
     for (future<>& each : jobs) EXPECT_THROW(each.get(), cancelled_error);

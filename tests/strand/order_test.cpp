@@ -43,7 +43,7 @@ TEST_P(StrandOrder, JobsRunOneAtATimeInTheOrderOfEachSubmitter) {
 TEST_P(StrandOrder, ForksWakeUpsVisitorsAndInnerStrandsNeverOverlap) {
   const auto base = make_base(4);
   strand serial(*base);
-  strand inner(static_cast<executor&>(serial));
+  strand inner(serial);
   std::atomic<int> inside = 0;
   int pieces = 0;
   const auto piece = [&](int /*index*/ = 0) {
@@ -106,6 +106,26 @@ TEST_P(StrandOrder, ABusyStrandStarvesNeitherItsBaseNorItsOwnJobs) {
   spinning.get();
 }
 
+TEST_P(StrandOrder, WorkOfTheBaseWaitsForOneLongJobAndNotForARunOfThem) {
+  const auto base = make_base(1);
+  strand serial(*base);
+  int long_jobs = 0;
+  future<int> overtook;
+  const auto long_job = [&] {
+    if (++long_jobs == 1) overtook = base->submit([&] { return long_jobs; });
+    const time_point end_of_slice = now() + 200us;
+    while (now() < end_of_slice) {
+    }
+  };
+  const auto queue_all = [&] {
+    for (int i = 0; i < 2000; ++i) serial.execute([] {});  // These raise a worker's budget.
+    for (int i = 0; i < 30; ++i) serial.execute(long_job);
+    return serial.submit([] {});
+  };
+  serial.submit(queue_all).get().get();
+  EXPECT_LE(overtook.get(), 2);
+}
+
 TEST_P(StrandOrder, AHundredThousandNeedNoThread) {
   const auto base = make_base(2);
   base->submit([] {}).get();
@@ -132,7 +152,7 @@ TEST_P(StrandOrder, ErrorsGoToTheBaseAndCountsStayWithTheStrand) {
 TEST_P(StrandOrder, BlockingOnItsOwnJobIsRefused) {
   const auto base = make_base(4);
   strand serial(*base);
-  strand inner(static_cast<executor&>(serial));
+  strand inner(serial);
   const auto refused = ThrowsMessage<std::logic_error>(
       HasSubstr(GetParam() ? "would block a worker" : "holds up the strand"));
   const auto blocks = [&] {

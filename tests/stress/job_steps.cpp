@@ -66,8 +66,11 @@ task<> use_own_strand(branch self) {
   strand serial(self.shared.any_executor(self.rng));
   const auto use = [&]() -> task<> {
     for (int i = 0; i < 4; ++i) {
-      serial.execute(
-          [&, i] { check(std::exchange(jobs_run, i + 1) <= i, "a strand keeps order"); });
+      serial.execute([&jobs_run, i] {
+        // shutdown_now may have handed it on, to run after this step has ended.
+        if (detail::this_thread.home->name() == world::overflow_name) return;
+        check(std::exchange(jobs_run, i + 1) <= i, "a strand keeps order");
+      });
     }
     co_await serial.schedule();
     co_await grow(self.child());

@@ -90,7 +90,7 @@ thread_pool_options world::overflow_options() {
   return {.core_threads = 0,
           .max_threads = std::numeric_limits<int>::max(),
           .queue = queue::synchronous(),
-          .name = "overflow",
+          .name = std::string(overflow_name),
           .on_error = absorber()};
 }
 

@@ -40,6 +40,7 @@ class world {
  public:
   static constexpr std::int64_t permit_count = 3;
   static constexpr std::string_view test_executor_name = "virtual";
+  static constexpr std::string_view overflow_name = "overflow";
 
   /// Which steps began, in order, and at what virtual time.
   using history = std::vector<std::pair<int, std::chrono::nanoseconds>>;

@@ -1,3 +1,5 @@
+#include <sched.h>
+
 #include <atomic>
 #include <cstdlib>
 #include <iostream>
@@ -78,6 +80,44 @@ TEST(RunBlocking, WorksInTheDestructorOfAnEarlierStatic) {
         std::exit(call_twice(3));  // NOLINT(concurrency-mt-unsafe): that is the subject.
       },
       6, "gave 4");
+}
+
+TEST(RunBlocking, StartsNoMoreCallsOnceAJobExits) {
+  expect_in_child(
+      [] {
+        static gate started(64);
+        static std::atomic<int> calls{0};
+        static std::vector<future<>>* jobs = nullptr;
+        static const struct earlier_static {
+          ~earlier_static() {
+            std::thread([] { wait_all(*jobs); }).join();
+            std::cerr << calls << " calls";
+          }
+        } earlier;
+        const auto block = [](const std::stop_token& stop) {
+          ++calls;
+          started.open();
+          gate().wait(stop);
+        };
+        thread_pool pool({.core_threads = 2});
+        std::vector<future<>> all;
+        all.reserve(100);
+        for (int i = 0; i < 100; ++i) all.push_back(pool.spawn(run_blocking(block)));
+        jobs = &all;
+        started.wait();
+        while (pool.stats().suspended_count < 100) std::this_thread::yield();
+        pool.submit([] { std::exit(7); }).get();  // NOLINT(concurrency-mt-unsafe): the subject.
+      },
+      7, "64 calls");
+}
+
+TEST(RunBlocking, IsNotPinnedByItsFirstCaller) {
+  expect_in_child([] {
+    thread_pool pinned(
+        {.core_threads = 1, .thread_factory = thread_options{.cpus = {::sched_getcpu()}}});
+    const auto count_cpus = []() -> task<int> { co_return co_await run_blocking(available_cpus); };
+    EXPECT_EQ(pinned.submit(count_cpus).get(), available_cpus());
+  });
 }
 
 TEST(RunBlocking, WorksInAForkedChild) {

@@ -110,13 +110,15 @@ class job_state : public future_state, public stop_node, public task_owner {
 
   void task_failed(status failure) noexcept override;
   void task_ended() noexcept override;
-  /// The hooks and counters at the end of a run.
+  /// The hooks and counters at the end of a run. The job stays the thread's cancel scope until
+  /// `retire`, so that `on_error` sees its task-local values.
   void end_run() noexcept;
   void retire() noexcept;
   void report(std::exception_ptr error) noexcept override;
 
  private:
-  void release_captures_and_locals() noexcept;
+  void free_captures() noexcept;
+  void free_locals() noexcept;
   [[nodiscard]] bool is_on_its_strand() const noexcept;
 
   bool has_strand_ = false;
@@ -128,6 +130,9 @@ class job_state : public future_state, public stop_node, public task_owner {
 void run_job(work& item) noexcept;
 /// The `work::run` of a job that was claimed before it was queued.
 void start_claimed_job(work& item) noexcept;
+
+/// Whether the calling thread is destroying what a job owns. That job has yet to end.
+bool is_freeing_job() noexcept;
 
 /// Whether `item` is a job that has not started.
 bool is_new_job(const work& item) noexcept;

@@ -75,7 +75,8 @@ class scope {
   /// Starts `child` on the executor that the scope was opened on, and drops its result.
   ///
   /// It may borrow only what outlives `with_scope`: the body's locals die before the children do.
-  /// In a cancelled scope it still starts, and throws at its first wait or fork.
+  /// In a cancelled scope it still starts, and throws at its first wait or fork. It gets the
+  /// caller's task-local values, or the scope's if the caller is in no job.
   template <awaitable A>
   void spawn(A&& child) {
     static_assert(!std::is_lvalue_reference_v<A> || detail::is_task<A>,
