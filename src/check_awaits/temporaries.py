@@ -108,6 +108,6 @@ def check(command: Command) -> set[Finding]:
         findings.setdefault((name, line, where), Finding(
             command.path_of(name), line,
             f"g++ 12 destroys a temporary {what} twice in {where}; put the aggregate, lambda or "
-            "other value that holds it in a variable, in a statement without co_await "
-            "[await-temporaries]"))
+            "other value that holds it in a variable, in a statement without co_await or "
+            "co_yield [await-temporaries]"))
     return set(findings.values())

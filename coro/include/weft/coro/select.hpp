@@ -108,8 +108,9 @@ concept may_be_arms = sizeof...(Arms) > 0 && (std::is_class_v<std::remove_cvref_
 /// had never begun. Returns a `std::variant` of its result, by position, with `std::monostate` for
 /// void, or throws its exception. Of several that are ready, each has the same chance.
 ///
-/// An arm is a channel's `send` or `receive`, a sleep, a `tick`, a wait for an event, a latch, a
-/// mutex, a semaphore or a signal, a future's `ready`, a `std::stop_token`, `accept`, `read_some`,
+/// An arm is a channel's `send`, `receive` or `receive_many`, a subscriber's `receive` or
+/// `changed`, a generator's `next(scope)`, a sleep, a `tick`, a wait for an event, a latch, a lock
+/// or a signal, a future's `ready`, a `shared_future`, a `std::stop_token`, `accept`, `read_some`,
 /// `receive_from`, `wait_readable` or `wait_writable`. A named one is borrowed, so a `send` that
 /// lost keeps its value for the next try; one that won has given it away.
 ///
