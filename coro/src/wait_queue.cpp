@@ -8,7 +8,7 @@ namespace weft::detail {
 
 bool queued_wait::attempt(wake_list& woken) {
   if (try_locked(woken)) return true;
-  queue_.set_blocked(side_, true);
+  queue_.set_blocked(side_, queue_.waiters_ == waiters::are_alike);
   return false;
 }
 
@@ -33,11 +33,14 @@ void queued_wait::enqueue() noexcept {
   queue_.set_blocked(side_ ^ 1U, false);
 }
 
-void queued_wait::abort(stop_batch& /*stops*/) noexcept {
+void queued_wait::abort(stop_batch& stops) noexcept {
+  wake_list woken;
   {
     const brief_lock_guard lock(queue_);
     queue_.sides_[side_].remove(*this);
+    left_queue(woken);
   }
+  woken.complete(stops);
   complete_cancelled();
 }
 
@@ -48,14 +51,22 @@ status queued_wait::orphan_error() const noexcept {
   });
 }
 
+inline bool wait_queue::claim(wake_list& woken, intrusive_list<queued_wait>& waits,
+                              queued_wait& listed) noexcept {
+  if (!listed.try_claim()) return false;
+  waits.remove(listed);
+  woken.waits_.push_back(listed);
+  return true;
+}
+
+bool wait_queue::try_wake(wake_list& woken, queued_wait& listed) noexcept {
+  return claim(woken, sides_[listed.side_], listed);
+}
+
 queued_wait* wait_queue::claim_first(wake_list& woken,
                                      intrusive_list<queued_wait>& waits) noexcept {
   for (queued_wait* each = waits.front(); each != nullptr; each = waits.next(*each)) {
-    if (each->try_claim()) {
-      waits.remove(*each);
-      woken.waits_.push_back(*each);
-      return each;
-    }
+    if (claim(woken, waits, *each)) return each;
   }
   return nullptr;
 }
@@ -64,12 +75,17 @@ void wait_queue::wake_all(wake_list& woken, std::uint8_t side) noexcept {
   set_blocked(side, false);
   intrusive_list<queued_wait>& waits = sides_[side];
   for (queued_wait* each = waits.front(); each != nullptr;) {
-    queued_wait& candidate = *std::exchange(each, waits.next(*each));
-    if (candidate.try_claim()) {
-      waits.remove(candidate);
-      woken.waits_.push_back(candidate);
-    }
+    claim(woken, waits, *std::exchange(each, waits.next(*each)));
   }
+}
+
+std::size_t wait_queue::count(std::uint8_t side, std::size_t at_most) const noexcept {
+  const intrusive_list<queued_wait>& waits = sides_[side];
+  std::size_t seen = 0;
+  for (auto* each = waits.front(); each != nullptr && seen < at_most; each = waits.next(*each)) {
+    ++seen;
+  }
+  return seen;
 }
 
 wait_queue::~wait_queue() {

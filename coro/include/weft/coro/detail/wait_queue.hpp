@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -44,6 +45,8 @@ class queued_wait : public wait, public list_hook<queued_wait>, public selectabl
 
   /// The operation itself, for `attempt`.
   virtual bool try_locked(wake_list& woken) = 0;
+  /// Called under the lock once an abort has unlisted the wait, which may have held others up.
+  virtual void left_queue(wake_list& /*woken*/) noexcept {}
 
   bool try_now() final;
   bool start() final;
@@ -67,10 +70,19 @@ class wake_list {
     while (queued_wait* const woken = waits_.pop_front()) woken->complete();
   }
 
+  /// Completes them now, for a caller that is delivering `stops`. That keeps the stack flat.
+  void complete(stop_batch& stops) noexcept {
+    while (queued_wait* const woken = waits_.pop_front()) woken->complete(stops);
+  }
+
  private:
   friend wait_queue;
   intrusive_list<queued_wait> waits_;
 };
+
+/// Whether a wait that is not ready shows that no other on its side is. That holds for a channel's
+/// receivers, but not for subscribers, each of which has its own place.
+enum class waiters : bool { differ, are_alike };
 
 /// The lock and the FIFO of waiters inside a mutex, a semaphore, an event, a latch or a channel.
 ///
@@ -79,6 +91,7 @@ class wake_list {
 class wait_queue : public futex_mutex {
  public:
   wait_queue() = default;
+  explicit wait_queue(waiters kind) noexcept : waiters_(kind) {}
   wait_queue(const wait_queue&) = delete;
   wait_queue& operator=(const wait_queue&) = delete;
   /// Tasks that still wait throw `std::logic_error`.
@@ -94,9 +107,21 @@ class wait_queue : public futex_mutex {
   }
   void wake_all(wake_list& woken, std::uint8_t side = 0) noexcept;
 
+  // Under the lock too. These see the waits that are about to be aborted as well.
+
+  /// Null if none is listed.
+  [[nodiscard]] queued_wait* front(std::uint8_t side = 0) const noexcept {
+    return sides_[side].front();
+  }
+  [[nodiscard]] std::size_t count(std::uint8_t side, std::size_t at_most) const noexcept;
+  /// Moves `listed` into `woken`. False if it is no longer live.
+  bool try_wake(wake_list& woken, queued_wait& listed) noexcept;
+
  private:
   friend queued_wait;
 
+  static bool claim(wake_list& woken, intrusive_list<queued_wait>& waits,
+                    queued_wait& listed) noexcept;
   static queued_wait* claim_first(wake_list& woken, intrusive_list<queued_wait>& waits) noexcept;
   void set_blocked(std::uint8_t side, bool blocked) noexcept {
     blocked_[side].store(blocked, std::memory_order_relaxed);
@@ -104,7 +129,9 @@ class wait_queue : public futex_mutex {
 
   /// Whether an attempt on each side has failed, and nothing has come since that could let one
   /// succeed. Relaxed: it changes under the lock, and a wait tries under the lock before it queues.
+  /// It is never set where the waiters differ.
   std::array<std::atomic<bool>, 2> blocked_{};
+  waiters waiters_ = waiters::are_alike;
   std::array<intrusive_list<queued_wait>, 2> sides_;
 };
 
