@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <deque>
 #include <exception>
+#include <limits>
 #include <optional>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/wait_queue.hpp>
@@ -19,12 +21,25 @@ namespace detail {
 [[noreturn]] void throw_sent_twice();
 }
 
-/// A bounded FIFO between any number of sending and receiving tasks, on any executors. Waiters are
-/// served in the order they came, and a woken one may destroy the channel.
+struct unbounded_t {
+  explicit unbounded_t() = default;
+};
+
+/// In place of a `channel`'s capacity: it has none.
+inline constexpr unbounded_t unbounded{};
+
+/// A FIFO between any number of sending and receiving tasks, on any executors. Waiters are served
+/// in the order they came, and a woken one may destroy the channel.
 template <std::move_constructible T>
 class channel {
   class send_wait;
   class receive_wait;
+  class receive_many_wait;
+
+  struct batch {
+    channel* owner;
+    std::size_t limit;
+  };
 
   class [[nodiscard("weft: nothing is sent until you co_await it")]] sending {
    public:
@@ -43,6 +58,9 @@ class channel {
   explicit channel(std::int64_t capacity)
       : capacity_(static_cast<std::size_t>(detail::not_negative(capacity, "channel capacity"))) {}
 
+  /// No send ever waits, so only the senders' own restraint limits the memory that it holds.
+  explicit channel(unbounded_t /*tag*/) : capacity_(std::numeric_limits<std::size_t>::max()) {}
+
   /// Waits for room and adds `value`. Throws `channel_closed_error` if the channel is closed first.
   /// With g++ 12, name an aggregate first: `co_await send(message{text})` frees `text` twice. No
   /// signature can tell that call from a safe one; `weft-check-awaits` finds it.
@@ -57,6 +75,17 @@ class channel {
   /// Cancellation: throws `cancelled_error`, and then no value was taken.
   detail::operation<receive_wait, channel*> receive() noexcept {
     return detail::operation<receive_wait, channel*>(this);
+  }
+
+  /// Returns a vector of the values that can be had at once, up to `limit`. If there are none, it
+  /// waits for one. The vector is empty only once the channel is closed and drained. Throws
+  /// `std::invalid_argument` unless `limit` is above zero.
+  ///
+  /// Resumes on: the caller's executor.
+  /// Cancellation: throws `cancelled_error`, and then no value was taken.
+  detail::operation<receive_many_wait, batch> receive_many(std::int64_t limit) {
+    detail::above_zero(limit, "the limit of receive_many");
+    return detail::operation<receive_many_wait, batch>({this, static_cast<std::size_t>(limit)});
   }
 
   /// Sends without waiting, from any thread. False, with `value` untouched, if the channel is full.
@@ -143,7 +172,7 @@ class channel {
     bool sent_ = false;
   };
 
-  class receive_wait final : public detail::queued_wait {
+  class receive_wait : public detail::queued_wait {
    public:
     explicit receive_wait(channel* owner) noexcept
         : queued_wait(owner->queue_, receivers), owner_(*owner) {}
@@ -169,14 +198,52 @@ class channel {
       }
     }
 
+   protected:
+    channel& owner_;
+    std::optional<T> value_;
+
    private:
     bool try_locked(detail::wake_list& woken) override {
       return owner_.take(value_, woken) || owner_.closed_;
     }
 
-    channel& owner_;
-    std::optional<T> value_;
     std::exception_ptr error_;
+  };
+
+  /// If it has to wait, a sender hands it one value as it would any other receiver.
+  class receive_many_wait final : public receive_wait {
+   public:
+    explicit receive_many_wait(batch wanted) noexcept
+        : receive_wait(wanted.owner), limit_(wanted.limit) {}
+
+    std::vector<T> await_resume() {
+      this->settle().throw_if_failed();
+      return take();
+    }
+    std::vector<T> take() {
+      if (this->value_.has_value()) values_.push_back(std::move(*this->value_));
+      return std::move(values_);
+    }
+
+   private:
+    bool try_locked(detail::wake_list& woken) override {
+      channel& owner = this->owner_;
+      const std::size_t count = owner.available(limit_);
+      values_.reserve(count > 0 ? count : 1);  // So that nothing allocates once a value is taken.
+      const auto append = [this](T&& sent) { values_.push_back(std::move(sent)); };
+      try {
+        while (values_.size() < count) {
+          if (!owner.take_with(append, woken)) break;
+        }
+      } catch (...) {
+        // The value that would not move is still first, so the next receive meets it.
+        if (values_.empty()) throw;
+      }
+      return !values_.empty() || owner.closed_;
+    }
+
+    std::size_t limit_;
+    std::vector<T> values_;
   };
 
   bool put(T& value, detail::wake_list& woken) {
@@ -189,11 +256,20 @@ class channel {
     return true;
   }
 
+  /// The values in the buffer and those of the senders that wait.
+  [[nodiscard]] std::size_t available(std::size_t at_most) const noexcept {
+    const std::size_t buffered = buffer_.size();
+    return buffered >= at_most ? at_most : buffered + queue_.count(senders, at_most - buffered);
+  }
+
   bool take(std::optional<T>& value, detail::wake_list& woken) {
-    if (buffer_.empty()) {
-      return take_from_sender(woken, [&](T&& sent) { value.emplace(std::move(sent)); });
-    }
-    value.emplace(std::move(buffer_.front()));
+    return take_with([&](T&& sent) { value.emplace(std::move(sent)); }, woken);
+  }
+
+  template <class Accept>
+  bool take_with(Accept accept, detail::wake_list& woken) {
+    if (buffer_.empty()) return take_from_sender(woken, accept);
+    accept(std::move(buffer_.front()));
     buffer_.pop_front();
     take_from_sender(woken, [&](T&& sent) { buffer_.push_back(std::move(sent)); });
     return true;
