@@ -36,7 +36,7 @@ class timeout_error : public std::runtime_error {
   std::size_t bytes_transferred_;
 };
 
-/// A value was sent into a closed channel.
+/// A value was sent into a `channel`, a `broadcast` or a `watch` that is closed.
 class channel_closed_error : public std::runtime_error {
  public:
   channel_closed_error();
