@@ -1,0 +1,1 @@
+weft_example_test(chat_server)
