@@ -20,8 +20,8 @@ function(weft_lint_together name)
 endfunction()
 
 weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_test_plugin)
-weft_lint_together(examples echo_server file_copy http_service http_service_parts merge_sort pipeline
-                   scheduling tcp_proxy word_count)
+weft_lint_together(examples chat_server echo_server file_copy http_service http_service_parts
+                   merge_sort pipeline scheduling tcp_proxy word_count)
 # Each main gets a name of its own, and may still leave out its return.
 set_target_properties(lint_examples PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
 target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)
@@ -31,4 +31,4 @@ weft_lint_together(benchmarks weft_bench)
 weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests strand_tests
                    weft_fault_tests alignment_tests plugin_tests word_count_tests example_test_support)
 weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
-                   prometheus_tests http_service_tests weft_stress)
+                   prometheus_tests http_service_tests chat_server_tests weft_stress)

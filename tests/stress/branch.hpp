@@ -114,6 +114,10 @@ task<> hold_mutex(branch self);
 task<> hold_permit(branch self);
 task<> meet_at_latch(branch self);
 task<> pass_messages(branch self);
+task<> broadcast_values(branch self);
+task<> watch_value(branch self);
+task<> pass_batches(branch self);
+task<> share_lock(branch self);
 
 task<> select_messages(branch self);
 task<> select_locks(branch self);

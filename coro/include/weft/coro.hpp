@@ -2,6 +2,7 @@
 
 // The task type and all that composes tasks. It needs an executor from <weft/weft.hpp> to run.
 
+#include <weft/coro/broadcast.hpp>
 #include <weft/coro/cancellation.hpp>
 #include <weft/coro/channel.hpp>
 #include <weft/coro/duration.hpp>
@@ -20,9 +21,11 @@
 #include <weft/coro/scope.hpp>
 #include <weft/coro/select.hpp>
 #include <weft/coro/semaphore.hpp>
+#include <weft/coro/shared_mutex.hpp>
 #include <weft/coro/sleep.hpp>
 #include <weft/coro/task.hpp>
 #include <weft/coro/task_local.hpp>
+#include <weft/coro/watch.hpp>
 #include <weft/coro/when_all.hpp>
 #include <weft/coro/when_any.hpp>
 #include <weft/coro/yield.hpp>

@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <cstdint>
 #include <source_location>
+#include <utility>
 
 #include <weft/coro/detail/awaiter.hpp>
 #include <weft/coro/detail/frame.hpp>
@@ -117,7 +118,7 @@ struct selectable {};
 template <class Awaiter, class Argument>
 class [[nodiscard("weft: nothing happens until you co_await it")]] operation {
  public:
-  explicit operation(Argument argument) noexcept : argument_(argument) {}
+  explicit operation(Argument argument) noexcept : argument_(std::move(argument)) {}
   Awaiter operator co_await() const { return Awaiter(argument_); }
 
  private:
