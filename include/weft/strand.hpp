@@ -24,7 +24,8 @@ class strand final : public executor {
  public:
   /// If `base` is shut down, so is the strand. It may outlive `base`.
   explicit strand(executor& base);
-  /// The same on another strand. It is no copy.
+  /// The same on another strand.
+  // NOLINTNEXTLINE(google-explicit-constructor): it makes no copy.
   explicit strand(strand& base) : strand(static_cast<executor&>(base)) {}
 };
 

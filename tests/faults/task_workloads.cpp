@@ -223,7 +223,7 @@ void executor_switches(job_tracker& jobs) {
   sync_wait(switch_between(stealing, elastic));
 }
 
-void strands(job_tracker& jobs) {
+void strand_jobs(job_tracker& jobs) {
   thread_pool pool({.core_threads = 0, .keep_alive = 0s});
   strand serial(pool);
   submit_several(jobs, serial);
@@ -270,7 +270,7 @@ constexpr std::array<workload, 14> task_workloads{{
     {"Selects", &selects},
     {"Generators", &generators},
     {"ExecutorSwitches", &executor_switches},
-    {"Strands", &strands},
+    {"Strands", &strand_jobs},
     {"PrioritiesAndTaskLocals", &priorities_and_task_locals},
     {"TaskDump", &task_dump},
     {"ShuffledTestExecutor", &shuffled_test_executor},

@@ -97,7 +97,7 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
   }
 
   detail::frame& release(detail::result_target<T>* result) noexcept {
-    if constexpr (!std::is_void_v<T>) frame_->result = result;
+    if constexpr (!std::is_void_v<T>) frame_->result = static_cast<void*>(result);
     return *std::exchange(frame_, nullptr);
   }
 
