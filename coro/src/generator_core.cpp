@@ -94,6 +94,7 @@ generator_core::generator_core(generator_core&& other) noexcept : list_hook{} {
   other.require_idle();
   state_ = std::exchange(other.state_, {});
   step_ = std::move(other.step_);
+  owned_ = std::move(other.owned_);
 }
 
 generator_core& generator_core::operator=(generator_core&& other) noexcept {
@@ -101,6 +102,7 @@ generator_core& generator_core::operator=(generator_core&& other) noexcept {
   generator_core taken(std::move(other));
   std::swap(state_, taken.state_);
   std::swap(step_, taken.step_);
+  std::swap(owned_, taken.owned_);
   return *this;
 }
 

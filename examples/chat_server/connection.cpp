@@ -81,7 +81,7 @@ class connection {
       const auto event = co_await weft::select(stream_.read_some(buffer_), room_->inbox().receive(),
                                                changes_.changed(), heartbeat_.tick(), draining);
       if (const auto* const count = std::get_if<0>(&event)) {
-        co_await take_input(std::string_view(buffer_.data(), *count));
+        co_await take_input(std::string_view(buffer_.data(), *count), draining);
       } else if (const auto* const message = std::get_if<1>(&event)) {
         relay(message->value());  // The room and the settings outlive us, so neither is closed.
       } else if (const auto* const changed = std::get_if<2>(&event)) {
@@ -102,10 +102,10 @@ class connection {
 
  private:
   /// Empty `input` is the end of the stream.
-  weft::task<> take_input(std::string_view input) {
+  weft::task<> take_input(std::string_view input, const std::stop_token& draining) {
     const bool is_at_end = input.empty();
     if (is_at_end && lines_.is_mid_line()) input = "\n";
-    while (!is_leaving_) {
+    while (!is_leaving_ && !draining.stop_requested()) {
       const std::optional<line_splitter::line> line = lines_.next(input);
       if (!line) break;
       co_await pace_.tick();

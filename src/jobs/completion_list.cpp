@@ -46,18 +46,25 @@ completion_list::completion_list(std::span<future_state* const> futures)
       added.was_put_on = !future->is_ready() && future->watch(added);
     } catch (...) {
       added.owner = nullptr;
-      stop_watching();
+      let_go();
       throw;
     }
     if (!added.was_put_on) added.future_ready();
   }
 }
 
-completion_list::~completion_list() { stop_watching(); }
+completion_list::~completion_list() { let_go(); }
 
-void completion_list::stop_watching() noexcept {
+void completion_list::stop_watching() const noexcept {
+  const lock_guard lock(record_->queue);
   for (watcher& each : record_->watchers) {
-    if (each.was_put_on && each.watched->unwatch()) each.owner = nullptr;
+    if (std::exchange(each.was_put_on, false) && each.watched->unwatch()) each.owner = nullptr;
+  }
+}
+
+void completion_list::let_go() noexcept {
+  stop_watching();
+  for (const watcher& each : record_->watchers) {
     if (each.watched != nullptr) each.watched->release();
   }
 }

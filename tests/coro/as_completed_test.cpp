@@ -39,6 +39,35 @@ TEST_F(AsCompleted, TellsWhichEndedAndLosesNoneToAFailure) {
   EXPECT_NO_THROW(jobs[2].get());
 }
 
+TEST_F(AsCompleted, DestroyingItFreesTheFuturesThoughAStepIsUnderWay) {
+  std::vector<future<int>> jobs;
+  jobs.push_back(loop.spawn(give_after(1h, 1)));
+  jobs.push_back(loop.spawn(give_after(2h, 2)));
+  run_scope(loop, [&](scope& children) -> task<> {
+    for (const auto patience : {0s, 1s}) {
+      generator<std::size_t> ended = as_completed(jobs);
+      const auto chosen = co_await select(ended.next(children), sleep_for(patience));
+      EXPECT_EQ(chosen.index(), 1U);
+    }
+    const int value = co_await jobs[1];
+    EXPECT_EQ(value, 2);
+  });
+}
+
+TEST(AsCompletedOnAPool, IsRefusedOnceAllThatAreLeftNeedTheBlockedThread) {
+  thread_pool pool({.core_threads = 1});
+  thread_pool other({.core_threads = 1});
+  const auto blocks = [&] {
+    std::vector<future<>> jobs;
+    jobs.push_back(pool.submit([] {}));
+    jobs.push_back(other.schedule_after(1ms, [] {}));
+    generator<std::size_t> ended = as_completed(jobs);
+    EXPECT_EQ(sync_wait(ended.next()), 1U);
+    EXPECT_THROW(sync_wait(ended.next()), std::logic_error);
+  };
+  pool.submit(blocks).get();
+}
+
 TEST_F(AsCompleted, KeepsTheOrderOfThoseThatEndWhileNobodyAsks) {
   std::vector<std::size_t> order(50);
   std::iota(order.begin(), order.end(), 0);

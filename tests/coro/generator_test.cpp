@@ -67,6 +67,22 @@ generator<std::string> yield_in_every_way() {
 
 generator<std::unique_ptr<int>> one_pointer() { co_yield std::make_unique<int>(7); }
 
+TEST_F(Generator, MovesAValueAsItIsYieldedAndNotAsItIsTaken) {
+  auto shared = std::make_unique<int>(7);
+  const auto give = [&]() -> generator<std::unique_ptr<int>> {
+    co_await sleep_for(2s);
+    co_yield std::move(shared);
+  };
+  run_scope(loop, [&](scope& children) -> task<> {
+    generator<std::unique_ptr<int>> source = give();
+    static_cast<void>(co_await select(source.next(children), sleep_for(1s)));
+    co_await sleep_for(2s);
+    EXPECT_EQ(std::exchange(shared, std::make_unique<int>(8)), nullptr);
+    const std::vector<std::unique_ptr<int>> all = co_await collect(source);
+    EXPECT_THAT(all, ElementsAre(::testing::Pointee(7)));
+  });
+}
+
 TEST_F(Generator, CopiesANamedValueAndMovesAnyOther) {
   run([]() -> task<> {
     generator<std::string> texts = yield_in_every_way();
@@ -80,24 +96,24 @@ TEST_F(Generator, CopiesANamedValueAndMovesAnyOther) {
 }
 
 struct brittle {
-  brittle(int value, bool& breaks) : value(value), breaks(&breaks) {}
+  brittle(int value, int& good_moves) : value(value), good_moves(&good_moves) {}
   // NOLINTNEXTLINE(performance-noexcept-move-constructor)
-  brittle(brittle&& other) : value(other.value), breaks(other.breaks) {
-    if (std::exchange(*breaks, false)) throw std::runtime_error("broke");
+  brittle(brittle&& other) : value(other.value), good_moves(other.good_moves) {
+    if ((*good_moves)-- == 0) throw std::runtime_error("broke");
   }
   int value;
-  bool* breaks;
+  int* good_moves;
 };
 
-generator<brittle> brittle_values(bool& breaks) {
-  co_yield brittle(1, breaks);
-  co_yield brittle(2, breaks);
+generator<brittle> brittle_values(int& good_moves) {
+  co_yield brittle(1, good_moves);
+  co_yield brittle(2, good_moves);
 }
 
 TEST_F(Generator, KeepsAValueWhoseMoveThrew) {
   run([]() -> task<> {
-    bool breaks = true;
-    generator<brittle> values = brittle_values(breaks);
+    int good_moves = 1;  // That of the `co_yield`.
+    generator<brittle> values = brittle_values(good_moves);
     const std::string first = co_await outcome_of(values.next());
     EXPECT_EQ(first, "broke");
     const std::optional<brittle> again = co_await values.next();

@@ -30,6 +30,21 @@ TEST_F(MapConcurrent, KeepsTheOrderWhileCallsOverlap) {
   EXPECT_EQ(elapsed(), 7s);  // The last starts once the first has been taken.
 }
 
+TEST_F(MapConcurrent, CopiesAResultThatPointsIntoItsElement) {
+  const std::string text = *make_tracker();
+  const auto texts = [&]() -> generator<std::string> { co_yield text; };
+  const auto same = [](const std::string& each) -> const std::string& { return each; };
+  const auto same_later = [](const std::string& each) -> task<const std::string&> {
+    co_return each;
+  };
+  run_scope(loop, [&](scope& children) -> task<> {
+    generator<std::string> plain = map_concurrent(children, texts(), 2, same);
+    generator<std::string> awaited = map_concurrent(children, std::move(plain), 2, same_later);
+    const std::vector<std::string> all = co_await collect(awaited);
+    EXPECT_THAT(all, ElementsAre(text));
+  });
+}
+
 TEST_F(MapConcurrent, IsLazyAndRunsOnlyItsLimitAheadOfTheConsumer) {
   int calls = 0;
   run_scope(loop, [&](scope& children) -> task<> {

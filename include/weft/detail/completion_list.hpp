@@ -37,6 +37,9 @@ class completion_list {
   completion_list& operator=(const completion_list&) = delete;
   ~completion_list();
 
+  /// Gives the futures' places back. Any thread may call it, and more than once.
+  void stop_watching() const noexcept;
+
   [[nodiscard]] std::size_t size() const noexcept;
   /// By its position among those that it was given.
   [[nodiscard]] future_state& future_at(std::size_t position) const noexcept;
@@ -47,7 +50,7 @@ class completion_list {
   struct record;
   class watcher;
 
-  void stop_watching() noexcept;
+  void let_go() noexcept;
 
   std::shared_ptr<record> record_;
 };

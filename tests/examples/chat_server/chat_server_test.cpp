@@ -253,6 +253,13 @@ TEST_P(ChatServer, SaysGoodbyeOnASignalThoughAClientDoesNotRead) {
   EXPECT_THAT(log, ::testing::Not(::testing::Contains(HasSubstr("error"))));
 }
 
+TEST_P(ChatServer, SaysGoodbyeInTheMiddleOfALongPaste) {
+  client paster(port);
+  EXPECT_THAT(paster.exchange("/help" + std::string(8000, '\n')), StartsWith("* /join"));
+  static_cast<void>(stop(SIGTERM));
+  EXPECT_EQ(paster.receive(), "* the server is shutting down");
+}
+
 INSTANTIATE_TEST_SUITE_P(OnEachBackend, ChatServer, ::testing::Values("", "epoll"),
                          [](const auto& backend) {
                            return backend.param.empty() ? "Default" : "Epoll";

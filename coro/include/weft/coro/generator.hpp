@@ -14,6 +14,13 @@ namespace weft {
 
 namespace detail {
 
+struct generator_access {
+  template <class Generator>
+  static generator_core& core_of(Generator& source) noexcept {
+    return source.core_;
+  }
+};
+
 /// The wait of `next(scope)`.
 class scoped_step_wait : protected generator_use, public step_wait {
  public:
@@ -75,12 +82,14 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] scoped_next_c
   scope* children_;
 };
 
-/// The awaiter of a `co_yield` that has to copy its value.
+/// The awaiter of a `co_yield`. It holds the value, which the consumer may take much later, and on
+/// another executor.
 template <class T>
-class yielded_copy : public std::suspend_always {
+class yielded : public std::suspend_always {
  public:
+  explicit yielded(T&& value) : value_(std::move(value)) {}
   // NOLINTNEXTLINE(modernize-pass-by-value): that would add a move to the copy.
-  explicit yielded_copy(const T& value) : value_(value) {}
+  explicit yielded(const T& value) : value_(value) {}
 
   template <std::derived_from<generator_body> Promise>
   void await_suspend(std::coroutine_handle<Promise> body) noexcept {
@@ -114,14 +123,11 @@ class [[nodiscard("weft: a generator does nothing until its next() is awaited")]
     promise_type() noexcept {}  // NOLINT(modernize-use-equals-default): no aggregate.
     generator get_return_object() noexcept { return generator(*this); }
 
-    std::suspend_always yield_value(T&& value) noexcept {
-      offer(std::addressof(value));
-      return {};
-    }
-    detail::yielded_copy<T> yield_value(const T& value) {
+    detail::yielded<T> yield_value(T&& value) { return detail::yielded<T>(std::move(value)); }
+    detail::yielded<T> yield_value(const T& value) {
       static_assert(std::copy_constructible<T>,
                     "weft: this value cannot be copied. Write co_yield std::move(value).");
-      return detail::yielded_copy<T>(value);
+      return detail::yielded<T>(value);
     }
   };
 
@@ -151,6 +157,8 @@ class [[nodiscard("weft: a generator does nothing until its next() is awaited")]
   }
 
  private:
+  friend detail::generator_access;
+
   explicit generator(detail::generator_body& body) noexcept : core_(body) {}
 
   detail::generator_core core_;

@@ -22,8 +22,9 @@ namespace weft {
 
 namespace detail {
 
+/// Never a reference: the element that it could point into is gone before the result is taken.
 template <class F, class Element>
-using mapped = std::remove_cv_t<stored_value<job_result<F, Element>>>;
+using mapped = stored_value<std::remove_cvref_t<job_result<F, Element>>>;
 
 template <class Result>
 struct map_call : kept_child {
@@ -118,7 +119,7 @@ class concurrent_map : public kept_child {
       auto child = invoke_with_token(self->fn_, std::forward<Element>(element));
       status_or<job_result<F, Element>> ended = co_await try_await(child);
       if (!ended.ok()) co_await propagate(ended.take_status());
-      value.emplace(std::move(ended.value()));
+      value.emplace(ended.take());
     } else {
       require_nothing_to_await<invoke_result<F, Element>>();
       value.emplace(invoke_with_token(self->fn_, std::forward<Element>(element)));
@@ -148,7 +149,8 @@ generator<mapped<F, Element>> make_concurrent_map(scope& children, Source&& sour
 /// A generator of `fn(element)` for each element of `range`, in the range's order. From its first
 /// `next`, the calls run ahead as children of `children`: at most `limit` are under way or hold a
 /// result that is yet to be taken. `fn` may return a task, and may take a `std::stop_token` first.
-/// A named range is borrowed; like all that `fn` borrows, it must outlive `with_scope`.
+/// A reference that it returns is copied. A named range is borrowed; like all that `fn` borrows, it
+/// must outlive `with_scope`. The generator must not.
 ///
 /// A call's exception is thrown in the place of its result, and ends the generator. That, or
 /// destroying the generator, cancels the other calls, and the scope waits for them. Throws

@@ -102,7 +102,7 @@ parallel_scan(Input&& input, Output&& output, std::ranges::range_value_t<Output>
       std::forward<Combine>(combine), std::forward<Projection>(projection));
 }
 
-/// The inclusive scan for iterators, with the arguments of `std::inclusive_scan`.
+/// The inclusive scan for iterators. Unlike `std::inclusive_scan`, it takes no initial value.
 template <std::random_access_iterator In, std::sized_sentinel_for<In> Sentinel,
           std::random_access_iterator Out, class Combine = std::plus<>,
           class Projection = std::identity>

@@ -80,6 +80,9 @@ class generator_core : public list_hook<generator_core> {
   ~generator_core();
 
   [[nodiscard]] bool valid() const noexcept { return state_.reached != stage::empty; }
+  /// Keeps `owned` until the generator is destroyed, which a body that a step has taken may
+  /// outlast.
+  void own(std::shared_ptr<void> owned) noexcept { owned_ = std::move(owned); }
 
  private:
   friend generator_body;
@@ -105,6 +108,7 @@ class generator_core : public list_hook<generator_core> {
 
   state state_;
   std::unique_ptr<step_handle> step_;
+  std::shared_ptr<void> owned_;
   generator_body* outer_ = nullptr;  // The body that lists it.
   std::atomic<bool> in_use_{false};
 };
