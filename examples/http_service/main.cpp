@@ -1,6 +1,7 @@
 // An HTTP/1.1 service that is ready to be operated. docs/operations.md lists its routes and limits.
 
 #include <fmt/chrono.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -26,6 +27,16 @@ void raise_descriptor_limit() {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Handing a large request's memory back to the kernel holds a worker for milliseconds, whatever
+/// its priority. So let malloc keep some for the next. Call it before there are threads.
+void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  ::mallopt(M_MMAP_THRESHOLD, 16 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+  ::mallopt(M_TOP_PAD, 16 << 20);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 weft::task<> stop_on_signal(weft::io::signal_set& signals, std::stop_source& source) {
@@ -113,6 +124,7 @@ int main(int argc, char** argv) try {
   const http_service::options given = http_service::parse_options(argc, argv);
   std::signal(SIGPIPE, SIG_IGN);  // The access log may go to a pipe whose reader has left.
   http_service::raise_descriptor_limit();
+  http_service::keep_freed_memory();
   return http_service::run(given);
 } catch (const std::exception& error) {
   fmt::print(stderr, "http_service: {}\n", error.what());

@@ -101,6 +101,12 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
     if (extensions_size_ > limits_.header) throw too_large_header();
   }
 
+  /// Growing would copy megabytes in one step. The length is within the limit by now, and pages
+  /// that nothing has arrived for take no memory.
+  void on_body_init_impl(const boost::optional<std::uint64_t>& length, error_code&) override {
+    request_.body.reserve(length.value_or(0));
+  }
+
   std::size_t on_body_impl(text bytes, error_code& /*error*/) override {
     request_.body.append(bytes.data(), bytes.size());
     return bytes.size();
@@ -112,7 +118,6 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
 
   void on_request_impl(http::verb, text, text, int, error_code&) override {}
   void on_response_impl(int, text, int, error_code&) override {}
-  void on_body_init_impl(const boost::optional<std::uint64_t>&, error_code&) override {}
   void on_finish_impl(error_code&) override {}
 
   request& request_;

@@ -90,7 +90,11 @@ weft::task<word_ranking> rank_words(std::string_view text, std::size_t top_size)
     return left;
   };
   auto ranking = weft::parallel_reduce(0, shard_count, word_ranking(), rank, merge);
-  co_return co_await ranking;
+  word_ranking result = co_await ranking;
+
+  const auto release = [](counted_piece& piece) { piece = counted_piece(); };
+  co_await weft::parallel_for(pieces, release);
+  co_return result;
 }
 
 }  // namespace http_service
