@@ -5,7 +5,9 @@
 #include "words.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <cstdint>
+#include <numeric>
+#include <span>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
@@ -15,17 +17,37 @@
 namespace http_service {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{8} << 10;
-constexpr std::size_t most_shards = 512;
-
-struct sharded_word : word_frequency {
-  std::size_t shard;
-};
+constexpr std::size_t piece_size = std::size_t{4} << 10;
+constexpr std::size_t most_shards = 1024;
 
 using word_counts = std::unordered_map<std::string_view, std::int64_t>;
-using counted_piece = std::vector<sharded_word>;
+
+/// The words of one piece, sorted by shard.
+struct counted_piece {
+  std::vector<word_frequency> words;
+  /// Where each shard begins, and the last ends. A piece has too few words to overflow it.
+  std::vector<std::uint16_t> starts;
+
+  [[nodiscard]] std::span<const word_frequency> in_shard(std::size_t shard) const {
+    return {words.begin() + starts[shard], words.begin() + starts[shard + 1]};
+  }
+};
 
 bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+/// A counting sort.
+counted_piece sort_by_shard(const word_counts& counts, std::size_t shard_count) {
+  const auto shard_of = [&](std::string_view word) {
+    return counts.hash_function()(word) % shard_count;
+  };
+  counted_piece sorted{.words = std::vector<word_frequency>(counts.size()),
+                       .starts = std::vector<std::uint16_t>(shard_count + 1)};
+  for (const auto& [word, count] : counts) ++sorted.starts[shard_of(word)];
+  std::partial_sum(sorted.starts.begin(), sorted.starts.end(), sorted.starts.begin());
+  for (const auto& [word, count] : counts)
+    sorted.words[--sorted.starts[shard_of(word)]] = {word, count};
+  return sorted;
+}
 
 /// Counts the words that begin in the piece, wherever they end.
 counted_piece count_piece(std::string_view text, std::size_t piece, std::size_t shard_count) {
@@ -38,13 +60,7 @@ counted_piece count_piece(std::string_view text, std::size_t piece, std::size_t 
     ++counts[word];
     i += word.size();
   }
-  counted_piece words;
-  words.reserve(counts.size());
-  for (const auto& [word, count] : counts) {
-    words.push_back({{word, count}, std::hash<std::string_view>()(word) % shard_count});
-  }
-  std::ranges::sort(words, {}, &sharded_word::shard);
-  return words;
+  return sort_by_shard(counts, shard_count);
 }
 
 void keep_leaders(std::vector<word_frequency>& words, std::size_t top_size) {
@@ -59,9 +75,7 @@ word_ranking rank_shard(const std::vector<counted_piece>& pieces, std::size_t sh
                         std::size_t top_size) {
   word_counts counts;
   for (const counted_piece& piece : pieces) {
-    for (const auto& each : std::ranges::equal_range(piece, shard, {}, &sharded_word::shard)) {
-      counts[each.word] += each.count;
-    }
+    for (const auto& [word, count] : piece.in_shard(shard)) counts[word] += count;
   }
   word_ranking ranking{.distinct = std::ssize(counts)};
   for (const auto& [word, count] : counts) {

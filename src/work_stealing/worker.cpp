@@ -105,13 +105,12 @@ bool worker::checkpoint() noexcept {
   pool_.watchdog_signal().unpark();
   deque_.forks.advance_boundary();
   const time_point now = std::chrono::steady_clock::now();
-  if (slicer_.refill(now) && !turn_over_) {
+  const bool ends_slice = slicer_.refill(now);
+  if (!turn_over_ && (ends_slice || running_band() == low_band)) {
     polling_ = true;
     driver_.poll(now);
     polling_ = false;
-    const bool in_task = this_thread.node != nullptr;
-    fork_overdue_ = in_task && overtaken_.is_overdue(deque_.forks);
-    turn_over_ = has_rival(now) || fork_overdue_;
+    turn_over_ = ends_slice ? end_slice(now) : is_outranked();
   }
   this_thread.budget = turn_over_ ? 0 : slicer_.budget();
   return turn_over_;
@@ -126,14 +125,20 @@ band_set worker::waiting_bands() const noexcept {
   return waiting;
 }
 
-bool worker::has_rival(time_point now) noexcept {
+bool worker::is_outranked() noexcept {
+  return picker_.pick(waiting_bands().set(running_band())) != running_band();
+}
+
+bool worker::end_slice(time_point now) noexcept {
+  const bool in_task = this_thread.node != nullptr;
+  fork_overdue_ = in_task && overtaken_.is_overdue(deque_.forks);
   const band own = running_band();
-  if (!pool_.has_priorities()) return waiting_bands()[own];
-  steal_above(highest_of(waiting_bands().set(own)), now);
-  const band_set waiting = waiting_bands();
-  const band_set with_own = band_set(waiting).set(own);
-  picker_.end_slice(with_own);
-  return waiting[own] || picker_.pick(with_own) != own;
+  if (pool_.has_priorities()) {
+    steal_above(highest_of(waiting_bands().set(own)), now);
+    picker_.end_slice(waiting_bands().set(own));
+    if (is_outranked()) return true;
+  }
+  return fork_overdue_ || waiting_bands()[own];
 }
 
 work* worker::next_local() noexcept {

@@ -85,8 +85,10 @@ class worker {
   /// Relaxed: to a thief it is a hint, and what it steals runs in its own band all the same.
   [[nodiscard]] band running_band() const noexcept { return band_.load(std::memory_order_relaxed); }
   [[nodiscard]] band_set waiting_bands() const noexcept;
-  /// At the end of a slice: whether other work is to go next.
-  bool has_rival(time_point now) noexcept;
+  /// Whether another band is to go next. The low band asks at every checkpoint.
+  bool is_outranked() noexcept;
+  /// True if other work is to go next.
+  bool end_slice(time_point now) noexcept;
 
   work* next_local() noexcept;
   work* next_by_priority() noexcept;
