@@ -49,7 +49,7 @@ void job_admission::admit_begun(job_state& job, void (*run)(work&) noexcept) noe
 }
 
 void job_admission::note_rejection(const char* why) noexcept {
-  rejected_.fetch_add(1, std::memory_order_relaxed);
+  counters_.own_shard().count_rejection();
   host_.log().warn(topic::rejection, "rejected a job: ", why);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <exception>
 #include <vector>
 
@@ -42,9 +41,6 @@ class job_admission {
   status rejection_error(const char* why) const noexcept;
   /// Both of the above.
   status reject(const char* why) noexcept;
-  [[nodiscard]] std::int64_t rejected_count() const noexcept {
-    return rejected_.load(std::memory_order_relaxed);
-  }
 
   /// Whether a job with a priority has ever entered. Until then the executor need not look for any.
   /// Seq_cst pairs with `enter`: a worker that would see such a job in its queue sees this too.
@@ -65,7 +61,6 @@ class job_admission {
   executor_lifecycle& lifecycle_;
   job_observers& observers_;
   std::atomic<bool> has_seen_priority_{false};
-  alignas(cache_line) std::atomic<std::int64_t> rejected_{0};  // Relaxed: only a statistic.
 };
 
 }  // namespace weft::detail

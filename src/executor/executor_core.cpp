@@ -98,7 +98,6 @@ bool executor_core::stop_and_join() noexcept {
 executor_stats executor_core::stats() {
   executor_stats stats;
   fill_stats(stats);
-  stats.rejected_count = admission_.rejected_count();
   stats.reported_error_count = log().reported_count();
   for_each_driver([&](driver& each) {
     stats.pending_timer_count += each.timers().size();

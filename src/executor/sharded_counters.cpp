@@ -46,6 +46,7 @@ std::int64_t sharded_counters::begun_count() const noexcept {
 void sharded_counters::fill(executor_stats& stats, std::vector<const job_state*> running) const {
   stats.completed_task_count = sum(&shard::completed);
   stats.failed_count = sum(&shard::failed);
+  stats.rejected_count = sum(&shard::rejected);
   const std::int64_t abandoned = sum(&shard::abandoned);
   const std::int64_t started = sum(&shard::started);
   const std::int64_t withdrawn = sum(&shard::withdrawn);

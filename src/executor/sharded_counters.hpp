@@ -23,7 +23,7 @@ class sharded_counters {
     std::atomic<std::int64_t> work_started{0}, work_finished{0};
     /// Release, paired with the loads in `sum`, for the order described above.
     std::atomic<std::int64_t> enqueued{0}, withdrawn{0}, started{0}, abandoned{0}, completed{0},
-        failed{0};
+        failed{0}, rejected{0};
     /// Above the jobs that this shard's threads have started.
     stop_node root{link_kind::cancel_scope, task_context(nullptr)};
 
@@ -32,6 +32,7 @@ class sharded_counters {
     void count_begun(job_state& job) noexcept;
     void count_completed(job_state& job) noexcept;
     void count_failure() noexcept { bump(failed); }
+    void count_rejection() noexcept { bump(rejected); }
     /// Takes back the counts of a job that leaves without completing.
     void uncount(job_state& job) noexcept;
 

@@ -79,11 +79,11 @@ void job_state::note_strand(const job_host& strand) {
   metadata().strand = {.host = &strand,
                        .outermost = strand.outermost_strand(),
                        .thread_owner = strand.thread_owner()};
-  has_strand_ = true;
+  set(has_strand);
 }
 
 bool job_state::is_on_its_strand() const noexcept {
-  return has_strand_ && metadata_->strand.host == host();
+  return has(has_strand) && metadata_->strand.host == host();
 }
 
 const scheduler* job_state::runs_on() const noexcept {

@@ -77,9 +77,9 @@ class future_state : public work {
   // `ready` publishes the outcome, `watched` the watcher, and clearing `claimed` the job.
   static constexpr std::uint32_t ready = 1, taken = 2, watched = 4, sleeper = 8, has_future = 16,
                                  claimed = 32, cancel_requested = 64, admitted = 128, awaited = 256,
-                                 ended_cancelled = 512;
+                                 ended_cancelled = 512, has_strand = 1024;
   /// The bits from here up count the stop requests that have woken a sleeper.
-  static constexpr std::uint32_t one_stop = 1024;
+  static constexpr std::uint32_t one_stop = 2048;
 
   future_state() noexcept : work{} {}
   virtual ~future_state() = default;

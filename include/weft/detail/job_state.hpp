@@ -121,7 +121,6 @@ class job_state : public future_state, public stop_node, public task_owner {
   void free_locals() noexcept;
   [[nodiscard]] bool is_on_its_strand() const noexcept;
 
-  bool has_strand_ = false;
   std::atomic<job_host*> host_{nullptr};
   job_metadata* metadata_ = nullptr;
 };
