@@ -3,6 +3,7 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <atomic>
 #include <memory>
 #include <utility>
 
@@ -27,10 +28,22 @@ loggers& the_loggers() {
   return instance.value;
 }
 
+/// Relaxed: only the thread that runs `exit` can safely log by then.
+constinit std::atomic<bool> registry_may_be_gone{false};
+
+/// spdlog's registry is a static too, which this makes first and so does not outlive.
+struct registry_sentinel {
+  registry_sentinel() { spdlog::default_logger(); }
+  registry_sentinel(const registry_sentinel&) = delete;
+  registry_sentinel& operator=(const registry_sentinel&) = delete;
+  ~registry_sentinel() { registry_may_be_gone.store(true, std::memory_order_relaxed); }
+};
+
 std::shared_ptr<spdlog::logger> current_logger() {
   loggers& all = the_loggers();
   const detail::lock_guard lock(all.lock);
   if (all.given != nullptr) return all.given;
+  if (registry_may_be_gone.load(std::memory_order_relaxed)) return all.standard_error;
   std::shared_ptr<spdlog::logger> installed = spdlog::default_logger();
   return installed != nullptr && !installed->name().empty() ? installed : all.standard_error;
 }
@@ -43,7 +56,10 @@ void set_logger(std::shared_ptr<spdlog::logger> logger) {
   all.given.swap(logger);
 }
 
-void detail::prepare_log() { spdlog::default_logger(); }
+void detail::prepare_log() {
+  if (registry_may_be_gone.load(std::memory_order_relaxed)) return;
+  static const registry_sentinel sentinel;
+}
 
 void detail::write_log(severity level, std::string_view line) {
   const sigpipe_guard guard;  // Whoever read standard error may be gone.

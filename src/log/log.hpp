@@ -10,7 +10,8 @@ namespace weft::detail {
 
 enum class severity : std::uint8_t { warning, error };
 
-/// Makes spdlog's registry now, so that it outlives an executor with static lifetime.
+/// Makes spdlog's registry now, so that it outlives an executor with static lifetime. One that
+/// is made after the registry has gone logs to standard error.
 void prepare_log();
 
 /// Writes `line` as it is to the logger that `set_logger` describes.

@@ -13,8 +13,11 @@ constexpr unsigned yields_until_new_tree = 251;
 }  // namespace
 
 void fork_queue::push(work& fork, tree_ref& current) noexcept {
-  if (current == nullptr) current = begin_tree();
+  if (current == nullptr || (!current->forks.empty() && current->queue != this)) {
+    current = begin_tree();
+  }
   if (current->forks.empty()) {
+    current->queue = this;
     current->self = current;
     trees_.push_back(*current);
   }

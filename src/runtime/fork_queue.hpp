@@ -25,7 +25,7 @@ class fork_queue {
 
   [[nodiscard]] bool empty() const noexcept { return trees_.empty(); }
 
-  /// Adds `fork` to `current`, which begins here if it is null.
+  /// Adds `fork` to `current`, which begins here if it is null or another queue's.
   void push(work& fork, tree_ref& current) noexcept;
   /// Returns the next fork and sets `current` to its tree, or returns null.
   work* pop_within_tree(tree_ref& current) noexcept;
@@ -45,6 +45,8 @@ class fork_queue {
     unsigned yields = 0;
     /// Keeps it alive while it is in `trees_`.
     tree_ref self;
+    /// The one that lists it meanwhile. An executor may have several.
+    const fork_queue* queue = nullptr;
   };
 
   struct yielded_task {

@@ -75,11 +75,14 @@ TEST(RunBlocking, WorksInTheDestructorOfAnEarlierStatic) {
   expect_in_child(
       [] {
         static const struct earlier_static {
-          ~earlier_static() { std::cerr << "gave " << call_twice(2); }
+          ~earlier_static() {
+            std::cerr << "gave " << call_twice(2) << '\n';
+            test_executor().execute([] { throw std::runtime_error("still logged"); });
+          }
         } earlier;
         std::exit(call_twice(3));  // NOLINT(concurrency-mt-unsafe): that is the subject.
       },
-      6, "gave 4");
+      6, "gave 4\n.*still logged");
 }
 
 TEST(RunBlocking, StartsNoMoreCallsOnceAJobExits) {
