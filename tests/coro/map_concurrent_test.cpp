@@ -33,6 +33,7 @@ TEST_F(MapConcurrent, KeepsTheOrderWhileCallsOverlap) {
 TEST_F(MapConcurrent, CopiesAResultThatPointsIntoItsElement) {
   const std::string text = *make_tracker();
   const auto texts = [&]() -> generator<std::string> { co_yield text; };
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): that is the subject.
   const auto same = [](const std::string& each) -> const std::string& { return each; };
   const auto same_later = [](const std::string& each) -> task<const std::string&> {
     co_return each;
