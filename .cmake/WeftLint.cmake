@@ -28,7 +28,7 @@ target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)
 target_compile_options(lint_examples PRIVATE -Wno-return-type -Wno-deprecated-declarations)
 weft_lint_together(benchmarks weft_bench)
 # Two groups, since the fault tests and the I/O tests replace the same system functions.
-weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests strand_tests
+weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
                    weft_fault_tests alignment_tests plugin_tests word_count_tests example_test_support)
 weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
                    prometheus_tests http_service_tests weft_stress)

@@ -7,17 +7,31 @@
 #include <thread>
 #include <vector>
 
-#include "strand/bases.hpp"
+#include "fixtures.hpp"
 #include "support/child.hpp"
+#include "support/sample_tasks.hpp"
 
-namespace weft::testing::strands {
+namespace weft::testing::pools::strand_lifetime_tests {
 namespace {
 
-using StrandLifetime = on_both_bases;
-INSTANTIATE_TEST_SUITE_P(, StrandLifetime, ::testing::Bool());
+using ::testing::ThrowsMessage;
+
+/// Keeps `serial` busy until it is asked to stop.
+future<> hold_until_stopped(executor& serial) {
+  gate started;
+  future<> held = serial.submit([&started](const std::stop_token& stop) {
+    started.open();
+    gate().wait(stop);
+  });
+  started.wait();
+  return held;
+}
+
+using StrandLifetime = on_both_pools;
+INSTANTIATE_TEST_SUITE_P(, StrandLifetime, both_pools(), ::testing::PrintToStringParamName());
 
 TEST_P(StrandLifetime, ItsShutdownLeavesTheBaseAndOtherStrandsAlone) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand serial(*base);
   strand other(*base);
   future<> periodic = serial.schedule_at_fixed_rate(1h, 1h, [] {});
@@ -34,7 +48,7 @@ TEST_P(StrandLifetime, ItsShutdownLeavesTheBaseAndOtherStrandsAlone) {
 }
 
 TEST_P(StrandLifetime, TheBasesShutdownReachesItAndWaitsForItsJobs) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand serial(*base);
   const strand idle(*base);
   event released;
@@ -52,7 +66,7 @@ TEST_P(StrandLifetime, TheBasesShutdownReachesItAndWaitsForItsJobs) {
 }
 
 TEST_P(StrandLifetime, TheBasesShutdownNowStopsItAndReturnsItsJobs) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand serial(*base);
   future<> running = hold_until_stopped(serial);
   future<int> queued = serial.submit([] { return 7; }, {.name = "queued"});
@@ -68,7 +82,7 @@ TEST_P(StrandLifetime, TheBasesShutdownNowStopsItAndReturnsItsJobs) {
 }
 
 TEST_P(StrandLifetime, TheBasesReportCountsItsUnfinishedJobs) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand serial(*base);
   event released;
   serial.spawn(shield(released.wait()), {.name = "stubborn"});
@@ -80,7 +94,7 @@ TEST_P(StrandLifetime, TheBasesReportCountsItsUnfinishedJobs) {
 }
 
 TEST_P(StrandLifetime, ItsDestructorStopsAndJoins) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   std::optional<strand> serial(std::in_place, *base);
   future<> waiting = serial->spawn(wait_for_ever());
   future<> delayed = serial->schedule_after(1h, [] {});
@@ -94,7 +108,7 @@ TEST_P(StrandLifetime, ItsDestructorStopsAndJoins) {
 }
 
 TEST_P(StrandLifetime, OnAThreadOfItsBaseItsDestructorDoesNotWait) {
-  const auto base = make_base(1);
+  const auto base = make_pool(1, "base");
   const auto leave_work_behind = [&]() -> task<int> {
     future<int> queued = strand(*base).submit([] { return 7; });
     EXPECT_FALSE(queued.is_ready());
@@ -104,7 +118,7 @@ TEST_P(StrandLifetime, OnAThreadOfItsBaseItsDestructorDoesNotWait) {
 }
 
 TEST_P(StrandLifetime, ItsOwnJobMayHoldTheLastReference) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   auto serial = std::make_shared<strand>(*base);
   const std::weak_ptr<strand> watched = serial;
   gate released;
@@ -116,7 +130,7 @@ TEST_P(StrandLifetime, ItsOwnJobMayHoldTheLastReference) {
 }
 
 TEST_P(StrandLifetime, ADroppedJobOrOneElsewhereMayHoldTheLastReference) {
-  auto base = make_base(2);
+  auto base = make_pool(2, "base");
   const auto held_by_timer = [&] {
     const auto serial = std::make_shared<strand>(*base);
     return serial->schedule_at_fixed_rate(1h, 1h, [serial] {});
@@ -141,7 +155,7 @@ TEST_P(StrandLifetime, ADroppedJobOrOneElsewhereMayHoldTheLastReference) {
 }
 
 TEST_P(StrandLifetime, ItMayOutliveItsBase) {
-  auto base = make_base(2);
+  auto base = make_pool(2, "base");
   strand serial(*base);
   future<> waiting = serial.spawn(wait_for_ever());
   future<> delayed = serial.schedule_after(1h, [] {});
@@ -157,7 +171,7 @@ TEST_P(StrandLifetime, StrandsAndTheirBaseMayEndAtOnce) {
   const captured_log log;
   const time_point start = now();
   for (int round = 0; round < 50; ++round) {
-    auto base = make_base(2);
+    auto base = make_pool(2, "base");
     std::deque<strand> strands;
     std::vector<future<>> jobs;
     for (int i = 0; i < 20; ++i) {
@@ -178,7 +192,7 @@ TEST_P(StrandLifetime, StrandsAndTheirBaseMayEndAtOnce) {
 TEST_P(StrandLifetime, AJobOfAStaticStrandMayExit) {
   expect_in_child(
       [this] {
-        static const auto base = make_base(2);
+        static const auto base = make_pool(2, "base");
         static strand serial(*base);
         serial.submit([] { std::exit(7); }).get();  // NOLINT(concurrency-mt-unsafe): the subject.
       },
@@ -196,4 +210,4 @@ TEST(StrandThreads, ABaseThatCannotStartAThreadIsRefused) {
 }
 
 }  // namespace
-}  // namespace weft::testing::strands
+}  // namespace weft::testing::pools::strand_lifetime_tests

@@ -8,17 +8,20 @@
 #include <thread>
 #include <vector>
 
-#include "strand/bases.hpp"
+#include "fixtures.hpp"
 #include "support/process.hpp"
+#include "support/sample_tasks.hpp"
 
-namespace weft::testing::strands {
+namespace weft::testing::pools::strand_order_tests {
 namespace {
 
-using StrandOrder = on_both_bases;
-INSTANTIATE_TEST_SUITE_P(, StrandOrder, ::testing::Bool());
+using ::testing::ThrowsMessage;
+
+using StrandOrder = on_both_pools;
+INSTANTIATE_TEST_SUITE_P(, StrandOrder, both_pools(), ::testing::PrintToStringParamName());
 
 TEST_P(StrandOrder, JobsRunOneAtATimeInTheOrderOfEachSubmitter) {
-  const auto base = make_base(4);
+  const auto base = make_pool(4, "base");
   std::vector<std::vector<int>> seen(3);
   int total = 0;
   {
@@ -41,7 +44,7 @@ TEST_P(StrandOrder, JobsRunOneAtATimeInTheOrderOfEachSubmitter) {
 }
 
 TEST_P(StrandOrder, ForksWakeUpsVisitorsAndInnerStrandsNeverOverlap) {
-  const auto base = make_base(4);
+  const auto base = make_pool(4, "base");
   strand serial(*base);
   strand inner(serial);
   std::atomic<int> inside = 0;
@@ -74,7 +77,7 @@ TEST_P(StrandOrder, ForksWakeUpsVisitorsAndInnerStrandsNeverOverlap) {
 }
 
 TEST_P(StrandOrder, TwoStrandsRunAtOnce) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand first(*base);
   strand second(*base);
   gate both(2);
@@ -89,7 +92,7 @@ TEST_P(StrandOrder, TwoStrandsRunAtOnce) {
 }
 
 TEST_P(StrandOrder, ABusyStrandStarvesNeitherItsBaseNorItsOwnJobs) {
-  const auto base = make_base(1);
+  const auto base = make_pool(1, "base");
   strand serial(*base);
   bool done = false;
   channel<int> always_ready(1);
@@ -107,7 +110,7 @@ TEST_P(StrandOrder, ABusyStrandStarvesNeitherItsBaseNorItsOwnJobs) {
 }
 
 TEST_P(StrandOrder, WorkOfTheBaseWaitsForOneLongJobAndNotForARunOfThem) {
-  const auto base = make_base(1);
+  const auto base = make_pool(1, "base");
   strand serial(*base);
   int long_jobs = 0;
   future<int> overtook;
@@ -127,7 +130,7 @@ TEST_P(StrandOrder, WorkOfTheBaseWaitsForOneLongJobAndNotForARunOfThem) {
 }
 
 TEST_P(StrandOrder, AHundredThousandNeedNoThread) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   base->submit([] {}).get();
   std::atomic<int> ran = 0;
   {
@@ -139,7 +142,7 @@ TEST_P(StrandOrder, AHundredThousandNeedNoThread) {
 }
 
 TEST_P(StrandOrder, ErrorsGoToTheBaseAndCountsStayWithTheStrand) {
-  const auto base = make_base(2);
+  const auto base = make_pool(2, "base");
   strand serial(*base);
   serial.execute([] { throw std::runtime_error("lost"); });
   serial.submit([] {}).get();
@@ -150,11 +153,11 @@ TEST_P(StrandOrder, ErrorsGoToTheBaseAndCountsStayWithTheStrand) {
 }
 
 TEST_P(StrandOrder, BlockingOnItsOwnJobIsRefused) {
-  const auto base = make_base(4);
+  const auto base = make_pool(4, "base");
   strand serial(*base);
   strand inner(serial);
-  const auto refused = ThrowsMessage<std::logic_error>(
-      HasSubstr(GetParam() ? "would block a worker" : "holds up the strand"));
+  const auto refused = ThrowsMessage<std::logic_error>(HasSubstr(
+      GetParam() == pool_kind::work_stealing ? "would block a worker" : "holds up the strand"));
   const auto blocks = [&] {
     EXPECT_THAT([&] { serial.submit([] {}).get(); }, refused);
     EXPECT_THAT([&] { inner.submit([] {}).get(); }, refused);
@@ -222,4 +225,4 @@ TEST(StrandStall, IsReportedWithTheNameOfTheJob) {
 }
 
 }  // namespace
-}  // namespace weft::testing::strands
+}  // namespace weft::testing::pools::strand_order_tests

@@ -1,1 +1,0 @@
-weft_test(strand_tests)
