@@ -4,6 +4,15 @@
 #include <weft/coro/task_local.hpp>
 
 namespace weft::detail {
+namespace {
+
+task<> run_with_locals(task<> child, shared_locals locals) {
+  const locals_scope guard(std::move(locals));
+  status ended = co_await try_await(child);
+  co_await propagate(ended);
+}
+
+}  // namespace
 
 scope_join::scope_join() noexcept
     : group_join(role::scope, current_task_context()), home_(*this_thread.home) {

@@ -29,6 +29,7 @@ task<T> await_while_owning(task<T> call, std::shared_ptr<executor> /*pool*/) {
 /// Resumes on: the caller's executor.
 /// Cancellation: a call that is still waiting is dropped; a running one is asked to stop, and its
 /// real outcome is given.
+/// Shutdown: the pool has none of its own. If a job calls `exit`, every call is cancelled.
 template <class F, class... Args>
   requires detail::job_callable<F, std::decay_t<Args>...>
 detail::marked_if_unsafe<task<detail::job_result<F, std::decay_t<Args>...>>, F,

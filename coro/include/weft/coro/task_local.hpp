@@ -39,13 +39,6 @@ class locals_scope {
 };
 
 template <class T>
-task<T> run_with_locals(task<T> child, shared_locals locals) {
-  const locals_scope guard(std::move(locals));
-  status_or<T> ended = co_await try_await(child);
-  co_return co_await propagate(ended);
-}
-
-template <class T>
 task<T> run_with_value(task<T> child, const local_key* key, std::shared_ptr<const void> value) {
   const locals_scope guard(key->bind(std::move(value)));
   status_or<T> ended = co_await try_await(child);
