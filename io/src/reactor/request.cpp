@@ -103,6 +103,11 @@ int perform_once(const io_request& request) noexcept {
       return result_of(::recvmsg(fd, static_cast<msghdr*>(data), MSG_DONTWAIT));
     case opcode::send_message:
       return result_of(::sendmsg(fd, static_cast<msghdr*>(data), send_flags));
+    case opcode::receive_messages:
+      return result_of(
+          ::recvmmsg(fd, static_cast<mmsghdr*>(data), request.size, MSG_DONTWAIT, nullptr));
+    case opcode::send_messages:
+      return result_of(::sendmmsg(fd, static_cast<mmsghdr*>(data), request.size, send_flags));
     case opcode::accept:
       return request.descriptor->is_foreign() ? accept_foreign(request)
                                               : accept_connection(request);
@@ -148,8 +153,8 @@ int perform(const io_request& request) noexcept {
 }
 
 bool is_output(opcode code) noexcept {
-  return code == opcode::send || code == opcode::send_message || code == opcode::await_writable ||
-         code == opcode::write_pipe;
+  return code == opcode::send || code == opcode::send_message || code == opcode::send_messages ||
+         code == opcode::await_writable || code == opcode::write_pipe;
 }
 
 }  // namespace weft::detail

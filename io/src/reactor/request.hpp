@@ -17,10 +17,12 @@ enum class opcode : std::uint8_t {
   // These always wait for readiness. In a ring, output would be held back until the worker next
   // polls, and a write to a pipe may raise SIGPIPE. And a ring holds on to its sockets for some
   // milliseconds after the process is killed, which would keep a listener's or UDP port bound.
-  receive_message,  ///< `data` is a `msghdr`.
-  accept,           ///< `data` is a `sockaddr`, and `address_length` its length.
-  send,             ///< From `data`.
-  send_message,     ///< `data` is a `msghdr`.
+  receive_message,   ///< `data` is a `msghdr`.
+  receive_messages,  ///< `data` is `size` mmsghdrs.
+  accept,            ///< `data` is a `sockaddr`, and `address_length` its length.
+  send,              ///< From `data`.
+  send_message,      ///< `data` is a `msghdr`.
+  send_messages,     ///< `data` is `size` mmsghdrs.
   await_readable,
   await_writable,
   read_pipe,   ///< Into `data`.

@@ -136,9 +136,11 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
       io_uring_prep_close(&entry, fd);
       return;
     case opcode::receive_message:
+    case opcode::receive_messages:
     case opcode::accept:
     case opcode::send:
     case opcode::send_message:
+    case opcode::send_messages:
     case opcode::await_readable:
     case opcode::await_writable:
     case opcode::read_pipe:
