@@ -20,6 +20,8 @@ class io_category final : public std::error_category {
         return "Host not found";
       case errc::resolver_failed:
         return "The name service failed";
+      case errc::limit_exceeded:
+        return "The data is longer than its limit";
     }
     return "Unknown error";
   }

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <memory>
 #include <stdexcept>
@@ -92,6 +93,22 @@ class size_step : public descriptor_use {
 
 std::int64_t valid_offset(std::int64_t offset) { return not_negative(offset, "a file offset"); }
 
+io::file adopt_file(int fd, std::string name) {
+  struct stat found{};
+  check_call(::fstat(fd, &found), "adopt", name);
+  // Such a device would answer a helper thread with EAGAIN.
+  const bool must_poll = S_ISCHR(found.st_mode) && is_non_blocking(fd);
+  const auto kind = must_poll ? descriptor_kind::pipe : kind_of(fd);
+  return handle_access::make<io::file>(descriptor_state::adopt(fd, kind, std::move(name)));
+}
+
+io::file duplicate_file(int fd, const char* name) {
+  unique_fd copy(check_result(duplicate_above_standard_streams(fd), "duplicate", name));
+  io::file made = adopt_file(copy.get(), name);
+  copy.release();
+  return made;
+}
+
 }  // namespace
 }  // namespace weft::detail
 
@@ -104,16 +121,7 @@ task<file> file::open(const std::filesystem::path& path, file_mode mode,
                            static_cast<std::uint32_t>(permissions & std::filesystem::perms::mask));
 }
 
-file file::adopt(int fd) {
-  std::string name = detail::descriptor_name(fd);
-  struct stat found{};
-  detail::check_call(::fstat(fd, &found), "adopt", name);
-  // Such a device would answer a helper thread with EAGAIN.
-  const bool must_poll = S_ISCHR(found.st_mode) && detail::is_non_blocking(fd);
-  const auto kind = must_poll ? detail::descriptor_kind::pipe : detail::kind_of(fd);
-  return detail::handle_access::make<file>(
-      detail::descriptor_state::adopt(fd, kind, std::move(name)));
-}
+file file::adopt(int fd) { return detail::adopt_file(fd, detail::descriptor_name(fd)); }
 
 task<std::size_t> file::read_some_at(std::int64_t offset, mutable_buffer buffer) {
   return detail::run_step<detail::read_step>(state(), buffer.bytes(), detail::valid_offset(offset));
@@ -134,5 +142,9 @@ task<> file::sync_data() {
 }
 
 task<std::int64_t> file::size() { return detail::run_step<detail::size_step>(state()); }
+
+file standard_input() { return detail::duplicate_file(STDIN_FILENO, "standard input"); }
+file standard_output() { return detail::duplicate_file(STDOUT_FILENO, "standard output"); }
+file standard_error() { return detail::duplicate_file(STDERR_FILENO, "standard error"); }
 
 }  // namespace weft::io

@@ -14,6 +14,7 @@ enum class errc : std::uint8_t {
   line_too_long,      ///< `read_line` passed its limit.
   host_not_found,     ///< The name has no address.
   resolver_failed,    ///< The name service gave no answer. A later try may work.
+  limit_exceeded,     ///< More bytes came than the caller allowed.
 };
 
 [[nodiscard]] std::error_code make_error_code(errc code) noexcept;
