@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <stdexcept>
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/yield.hpp>
 #include <weft/io/buffered_reader.hpp>
 #include <weft/io/errors.hpp>
-
-#include "transfer.hpp"
 
 namespace weft::io {
 namespace {
@@ -20,17 +19,35 @@ bool is_worth_a_call(std::span<std::byte> room) noexcept {
   return room.size() >= first_buffer_size;
 }
 
+std::size_t valid_limit(std::int64_t limit) {
+  return static_cast<std::size_t>(detail::not_negative(limit, "the limit of a read"));
+}
+
+detail::status past_limit(const detail::stream_use& reading, std::size_t limit) {
+  return reading.failure(errc::limit_exceeded, 0, "(the limit is " + std::to_string(limit) + ")");
+}
+
+/// The size of the longest end of `text` with which `delimiter` may yet turn out to begin.
+std::size_t possible_start(std::string_view text, std::string_view delimiter) noexcept {
+  std::size_t size = std::min(text.size(), delimiter.size() - 1);
+  while (!text.ends_with(delimiter.substr(0, size))) --size;
+  return size;
+}
+
 }  // namespace
 
 buffered_reader::buffered_reader(stream& source, buffered_reader_options options)
-    : source_(detail::handle_access::state(source)),
+    : buffered_reader(any_stream(source), options) {}
+
+buffered_reader::buffered_reader(any_stream source, buffered_reader_options options)
+    : source_(std::move(source)),
       max_line_length_(static_cast<std::size_t>(
           detail::above_zero(options.max_line_length, "max_line_length"))) {}
 
 buffered_reader::buffered_reader(buffered_reader&& other) noexcept { *this = std::move(other); }
 
 buffered_reader& buffered_reader::operator=(buffered_reader&& other) noexcept {
-  source_ = std::exchange(other.source_, nullptr);
+  source_ = std::move(other.source_);
   max_line_length_ = other.max_line_length_;
   storage_ = std::exchange(other.storage_, {});
   begin_ = std::exchange(other.begin_, 0);
@@ -48,15 +65,23 @@ void buffered_reader::compact() noexcept {
   end_ -= std::exchange(begin_, 0);
 }
 
-std::span<std::byte> buffered_reader::make_room(std::size_t wanted) {
+const detail::shared_stream& buffered_reader::source() const noexcept {
+  return detail::stream_access::state(source_);
+}
+
+task<std::size_t> buffered_reader::fill(std::size_t wanted) {
   compact();
   if (end_ == storage_.size()) {
     storage_.resize(std::max(first_buffer_size, std::min(2 * end_, wanted)));
   }
-  return std::as_writable_bytes(std::span(storage_)).subspan(end_);
+  const std::span<std::byte> room = std::as_writable_bytes(std::span(storage_)).subspan(end_);
+  detail::status_or<std::size_t> step = co_await detail::try_await(source()->read(room));
+  const std::size_t count = co_await detail::propagate(step);
+  end_ += count;
+  co_return count;
 }
 
-detail::status buffered_reader::check_length(const detail::transfer& reading,
+detail::status buffered_reader::check_length(const detail::stream_use& reading,
                                              std::size_t length) const {
   if (length <= max_line_length_) return {};
   return reading.failure(errc::line_too_long, 0,
@@ -65,7 +90,7 @@ detail::status buffered_reader::check_length(const detail::transfer& reading,
 
 task<std::optional<std::string>> buffered_reader::read_line() {
   co_await detail::cancellation_point();
-  detail::transfer reading(source_.get(), "read_line", detail::sides::reading);
+  detail::stream_use reading(source(), "read_line", detail::sides::reading);
   co_await detail::propagate(reading.begin());
   std::size_t size = 0;  // Of what was searched, and in the end of the line with its ending.
   for (;;) {
@@ -76,10 +101,9 @@ task<std::optional<std::string>> buffered_reader::read_line() {
     size = unread().size();
     co_await detail::propagate(check_length(reading, unread().ends_with('\r') ? size - 1 : size));
 
-    const int result = co_await detail::io_call(reading.read(make_room(max_line_length_ + 2)));
-    co_await detail::propagate(reading.check(result));
-    if (result == 0) break;
-    end_ += reading.record(result);
+    detail::status_or<std::size_t> filled = co_await detail::try_await(fill(max_line_length_ + 2));
+    const std::size_t count = co_await detail::propagate(filled);
+    if (count == 0) break;
   }
   if (size == 0) co_return std::nullopt;
 
@@ -89,6 +113,54 @@ task<std::optional<std::string>> buffered_reader::read_line() {
   std::string line(text);
   begin_ += size;
   co_return line;
+}
+
+task<std::optional<std::string>> buffered_reader::read_until(std::string_view delimiter,
+                                                             std::int64_t limit) {
+  if (delimiter.empty()) throw std::invalid_argument("weft: read_until needs a delimiter");
+  return read_record(std::string(delimiter), valid_limit(limit));
+}
+
+task<std::optional<std::string>> buffered_reader::read_record(std::string delimiter,
+                                                              std::size_t limit) {
+  co_await detail::cancellation_point();
+  detail::stream_use reading(source(), "read_until", detail::sides::reading);
+  co_await detail::propagate(reading.begin());
+  for (std::size_t size = 0;;) {  // The bytes that are sure to be the record's.
+    const std::size_t found = unread().find(delimiter, size);
+    const bool is_whole = found != std::string_view::npos;
+    size = is_whole ? found : unread().size() - possible_start(unread(), delimiter);
+    if (size > limit) co_await detail::propagate(past_limit(reading, limit));
+    if (is_whole) {
+      std::string record(unread().substr(0, size));
+      begin_ += size + delimiter.size();
+      co_return record;
+    }
+    detail::status_or<std::size_t> filled =
+        co_await detail::try_await(fill(limit + delimiter.size()));
+    const std::size_t count = co_await detail::propagate(filled);
+    if (count != 0) continue;
+    if (unread().empty()) co_return std::nullopt;
+    co_await detail::propagate(reading.failure(errc::end_of_stream, 0, "(before the delimiter)"));
+  }
+}
+
+task<std::string> buffered_reader::read_to_end(std::int64_t limit) {
+  return read_rest(valid_limit(limit));
+}
+
+task<std::string> buffered_reader::read_rest(std::size_t limit) {
+  co_await detail::cancellation_point();
+  detail::stream_use reading(source(), "read_to_end", detail::sides::reading);
+  co_await detail::propagate(reading.begin());
+  for (;;) {
+    if (unread().size() > limit) co_await detail::propagate(past_limit(reading, limit));
+    detail::status_or<std::size_t> filled = co_await detail::try_await(fill(limit + 1));
+    const std::size_t count = co_await detail::propagate(filled);
+    if (count == 0) break;
+  }
+  storage_.resize(std::exchange(end_, 0));  // `fill` has moved it all to the front.
+  co_return std::exchange(storage_, {});
 }
 
 std::size_t buffered_reader::copy_to(std::span<std::byte> room) const noexcept {
@@ -117,15 +189,15 @@ bool buffered_reader::try_append(std::span<const std::byte> bytes) noexcept {
 task<std::size_t> buffered_reader::read_some(mutable_buffer buffer) {
   const std::span<std::byte> room = buffer.bytes();
   co_await detail::cancellation_point();
-  detail::transfer reading(source_.get(), "read", detail::sides::reading);
+  detail::stream_use reading(source(), "read", detail::sides::reading);
   co_await detail::propagate(reading.begin());
+  if (unread().empty() && is_worth_a_call(room)) {
+    detail::status_or<std::size_t> step = co_await detail::try_await(source()->read(room));
+    co_return co_await detail::propagate(step);
+  }
   if (unread().empty() && !room.empty()) {
-    const bool is_direct = is_worth_a_call(room);
-    const std::span<std::byte> target = is_direct ? room : make_room(room.size());
-    const int result = co_await detail::io_call(reading.read(target));
-    co_await detail::propagate(reading.check(result));
-    if (is_direct) co_return reading.record(result);
-    end_ += reading.record(result);
+    detail::status_or<std::size_t> filled = co_await detail::try_await(fill(room.size()));
+    co_await detail::propagate(filled.take_status());
   }
   co_return move_to(room);
 }
@@ -133,29 +205,26 @@ task<std::size_t> buffered_reader::read_some(mutable_buffer buffer) {
 task<> buffered_reader::read_exactly(mutable_buffer buffer) {
   const std::span<std::byte> room = buffer.bytes();
   co_await detail::cancellation_point();
-  detail::transfer reading(source_.get(), "read", detail::sides::reading);
+  detail::stream_use reading(source(), "read", detail::sides::reading);
   co_await detail::propagate(reading.begin());
   // What is buffered stays so until the end. `direct` more bytes lie in `room`, behind its place.
   std::size_t direct = 0;
   while (unread().size() + direct < room.size()) {
     const std::span<std::byte> rest = room.subspan(unread().size() + direct);
     const bool is_direct = direct > 0 || is_worth_a_call(rest);
-    const std::span<std::byte> target = is_direct ? rest : make_room(room.size());
-    const int result = co_await detail::io_call(reading.read(target));
-    if (reading.is_cancellation(result)) {
-      const bool is_kept = try_append(room.subspan(unread().size(), direct));
-      if (is_kept) co_await detail::propagate(detail::status::cancelled());
+    task<std::size_t> next = is_direct ? source()->read(rest) : fill(room.size());
+    detail::status_or<std::size_t> step = co_await detail::try_await(next);
+    detail::status failed = step.take_status();
+    if (failed.ok() && step.value() != 0) {
+      if (is_direct) direct += step.value();
+      continue;
     }
-    if (result <= 0) {
-      const std::size_t progress = move_to(room) + direct;
-      co_await detail::propagate(reading.check(result, progress));
-      co_await detail::propagate(reading.failure(errc::end_of_stream, progress));
+    if (failed.is_cancelled() && try_append(room.subspan(unread().size(), direct))) {
+      co_await detail::propagate(failed);
     }
-    if (is_direct) {
-      direct += reading.record(result);
-    } else {
-      end_ += reading.record(result);
-    }
+    const std::size_t progress = move_to(room) + direct;
+    if (failed.ok()) failed = reading.failure(errc::end_of_stream, progress);
+    co_await detail::propagate(reading.with_progress(std::move(failed), progress));
   }
   move_to(room);
 }
@@ -163,13 +232,12 @@ task<> buffered_reader::read_exactly(mutable_buffer buffer) {
 task<std::size_t> buffered_reader::peek(mutable_buffer buffer) {
   const std::span<std::byte> room = buffer.bytes();
   co_await detail::cancellation_point();
-  detail::transfer reading(source_.get(), "peek", detail::sides::reading);
+  detail::stream_use reading(source(), "peek", detail::sides::reading);
   co_await detail::propagate(reading.begin());
   while (unread().size() < room.size()) {
-    const int result = co_await detail::io_call(reading.read(make_room(room.size())));
-    co_await detail::propagate(reading.check(result));
-    if (result == 0) break;
-    end_ += reading.record(result);
+    detail::status_or<std::size_t> filled = co_await detail::try_await(fill(room.size()));
+    const std::size_t count = co_await detail::propagate(filled);
+    if (count == 0) break;
   }
   co_return copy_to(room);
 }

@@ -1,30 +1,18 @@
 #include "descriptor_state.hpp"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <memory>
-#include <stdexcept>
 #include <utility>
 
 #include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/yield.hpp>
-#include <weft/io/errors.hpp>
 
 #include "reactor/foreign_stream.hpp"
+#include "transfer.hpp"
 
 namespace weft::detail {
-namespace {
-
-/// Names its stream, since `on_error` may get it far from the call.
-class cancelled_transfer final : public cancelled_error {
- public:
-  cancelled_transfer(const std::string& call, std::size_t progress) : cancelled_error(progress) {
-    std::runtime_error::operator=(
-        std::runtime_error(call + ": cancelled after " + std::to_string(progress) + " bytes"));
-  }
-};
-
-}  // namespace
 
 shared_descriptor descriptor_state::share(unique_fd fd, descriptor_kind kind,
                                           descriptor_label label) {
@@ -79,32 +67,36 @@ void descriptor_state::remove(io_operation& ended) noexcept {
   pending_.remove(ended);
 }
 
-/// True for the first caller, who must then end the handle's use.
-bool descriptor_state::begin_close() noexcept {
+void descriptor_state::abort_pending() noexcept {
   stop_batch stops;
   const lock_guard lock(lock_);
-  // Relaxed: the lock orders it with add(), and the end of our use with all else.
-  if ((word_.fetch_or(closed, std::memory_order_relaxed) & closed) != 0) return false;
   for (io_operation* each = pending_.front(); each != nullptr; each = pending_.next(*each)) {
     stops.claim(*each);
   }
-  return true;
 }
 
-void descriptor_state::end_use(sides claimed) noexcept {
-  const std::uint32_t share = one_use + static_cast<std::uint32_t>(claimed);
-  // Release pairs with the next use of a side. Acquire pairs with every other use's end: they are
-  // all done with the descriptor before it is closed.
-  if (word_.fetch_sub(share, std::memory_order_acq_rel) != closed + share) return;
-  if (unused_ != nullptr) {
-    unused_->set();
+task<std::size_t> descriptor_state::read(std::span<std::byte> room) {
+  transfer reading(this, "read", sides::reading);
+  const int result = co_await io_call(reading.read(room));
+  co_await propagate(reading.check(result));
+  co_return reading.record(result);
+}
+
+task<std::size_t> descriptor_state::write(std::span<iovec> pieces) {
+  transfer writing(this, "write", sides::writing);
+  const int result = co_await io_call(writing.write(pieces));
+  co_await propagate(writing.check(result));
+  co_return writing.record(result);
+}
+
+task<> descriptor_state::shutdown_write() {
+  co_await cancellation_point();
+  const int result = result_of(::shutdown(fd(), SHUT_WR));
+  if (result == -ENOTSOCK && (::fcntl(fd(), F_GETFL) & O_ACCMODE) == O_WRONLY) {
+    release();  // Writing is all that it does.
   } else {
-    give_up_fd();
+    co_await propagate(status_of(result, "shutdown_write", name()));
   }
-}
-
-void descriptor_state::release() noexcept {
-  if (begin_close()) end_use(sides::none);
 }
 
 void descriptor_state::release_with_reset() noexcept {
@@ -114,76 +106,23 @@ void descriptor_state::release_with_reset() noexcept {
   end_use(sides::none);
 }
 
-task<> descriptor_state::close(shared_descriptor state) {
+task<> descriptor_state::finish_close() {
   const cancel_scope uncancellable(link_kind::shield);
-  if (state == nullptr || !state->begin_close()) {
-    co_await cancellation_point();  // Only to take turns.
-    co_return;
-  }
-  event unused;
-  state->unused_ = &unused;
-  state->end_use(sides::none);
-  co_await unused.wait();
-
-  unique_fd fd = state->give_up_fd();
-  const io_request request{.code = opcode::close, .fd = fd.get(), .name = "close"};
+  unique_fd closing = give_up_fd();
+  const io_request request{.code = opcode::close, .fd = closing.get(), .name = "close"};
   int result = 0;
-  if (state->kind_ == descriptor_kind::file) {
+  if (kind_ == descriptor_kind::file) {
     result = co_await io_call(request);  // It may have to write what is cached.
   } else {
     result = perform(request);
   }
-  fd.release();
-  if (result < 0) co_await propagate(status_of(result, "close", state->name()));
-}
-
-status descriptor_use::begin() noexcept {
-  if (state_ == nullptr) {
-    return failure(code_of(-EBADF), 0, "on a handle that is empty or moved from");
-  }
-  const auto wanted = static_cast<std::uint32_t>(claimed_);
-  std::uint32_t word = state_->word_.load(std::memory_order_relaxed);  // The exchange checks it.
-  do {
-    if ((word & descriptor_state::closed) != 0) return closed_error(0);
-    if ((word & wanted) != 0) return taken_error(word & wanted);
-    // Acquire pairs with end_use(): we see what the side's last holder wrote.
-  } while (!state_->word_.compare_exchange_weak(word, word + descriptor_state::one_use + wanted,
-                                                std::memory_order_acquire,
-                                                std::memory_order_relaxed));
-  has_begun_ = true;
-  return {};
-}
-
-status descriptor_use::failure(std::error_code code, std::size_t progress,
-                               std::string_view remark) const noexcept {
-  const auto what = [&] {
-    return describe_call(call_, state_ != nullptr ? state_->name() : "", remark);
-  };
-  if (is_transfer_) return status::of([&] { return io::transfer_error(code, what(), progress); });
-  return status::of([&] { return std::system_error(code, what()); });
+  closing.release();
+  if (result < 0) co_await propagate(status_of(result, "close", name()));
 }
 
 status descriptor_use::failure_of(int result, std::size_t progress) const noexcept {
   if (result != -ECANCELED) return failure(code_of(result), progress, remark_on(result));
-  if (!is_cancellation(result)) return closed_error(progress);
-  if (progress == 0) return status::cancelled();
-  return status::of(
-      [&] { return cancelled_transfer(describe_call(call_, state_->name()), progress); });
-}
-
-status descriptor_use::closed_error(std::size_t progress) const noexcept {
-  return failure(code_of(-EBADF), progress, "(closed on this side)");
-}
-
-status descriptor_use::taken_error(std::uint32_t taken) const noexcept {
-  const char* advice = "another task is writing to it. Let one task write, or share a weft::mutex.";
-  if (state_->kind() == descriptor_kind::file) {
-    advice = "another task is using its position. Read and write at an offset instead.";
-  } else if (taken == static_cast<std::uint32_t>(sides::reading)) {
-    advice = "another task is reading from it. Let one task read, or share a weft::mutex.";
-  }
-  return status::of(
-      [&] { return std::logic_error(describe_call(call_, state_->name()) + ": " + advice); });
+  return is_cancellation(result) ? cancellation(progress) : closed_error(progress);
 }
 
 }  // namespace weft::detail

@@ -1,6 +1,3 @@
-#include <utility>
-#include <vector>
-
 #include <weft/coro/detail/checks.hpp>
 #include <weft/io/stream.hpp>
 
@@ -27,12 +24,7 @@ task<> stream::write_all(const_buffer buffer) {
 }
 
 task<> stream::write_all(std::span<const const_buffer> buffers) {
-  std::vector<iovec> pieces;
-  pieces.reserve(buffers.size());
-  for (const const_buffer& each : buffers) {
-    if (!each.bytes().empty()) pieces.push_back(detail::piece_of(each.bytes()));
-  }
-  return detail::write_all(state(), std::move(pieces));
+  return detail::write_all(state(), detail::pieces_of(buffers));
 }
 
 void socket_stream::shutdown_write() {

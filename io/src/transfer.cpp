@@ -21,7 +21,7 @@ std::uint32_t step_size(std::size_t wanted) noexcept {
 
 sides sides_for(const descriptor_state* state, sides direction, file_offset offset) noexcept {
   if (offset.has_value()) return sides::none;
-  return state != nullptr && state->kind() == descriptor_kind::file ? sides::both : direction;
+  return state != nullptr ? state->sides_for(direction) : direction;
 }
 
 /// `write_some`, as a `single_step`.
@@ -30,27 +30,12 @@ class write_step : public transfer {
   write_step(descriptor_state* state, iovec piece) noexcept
       : transfer(state, "write", sides::writing), piece_(piece) {}
 
-  io_request next() noexcept {
-    return piece_.iov_len == 0 ? request(opcode::nothing) : write(std::span(&piece_, 1));
-  }
+  io_request next() noexcept { return write(skip_bytes(std::span(&piece_, 1), 0)); }
   std::size_t take(int result) noexcept { return record(result); }
 
  private:
   iovec piece_;
 };
-
-/// Drops the first `count` bytes of `pieces`.
-std::span<iovec> skip_bytes(std::span<iovec> pieces, std::size_t count) noexcept {
-  while (!pieces.empty() && count >= pieces.front().iov_len) {
-    count -= pieces.front().iov_len;
-    pieces = pieces.subspan(1);
-  }
-  if (count > 0) {
-    pieces.front().iov_base = static_cast<std::byte*>(pieces.front().iov_base) + count;
-    pieces.front().iov_len -= count;
-  }
-  return pieces;
-}
 
 /// `Pieces` is an array or a vector of `iovec`.
 template <class Pieces>
@@ -115,6 +100,7 @@ io_request transfer::read(std::span<std::byte> room) noexcept {
 }
 
 io_request transfer::write(std::span<iovec> pieces) noexcept {
+  if (pieces.empty()) return request(opcode::nothing);
   io_request step = request(opcode::write_pipe, pieces.data());
   step.size = static_cast<std::uint32_t>(std::min<std::size_t>(pieces.size(), IOV_MAX));
   if (state().kind() == descriptor_kind::file) {
@@ -142,11 +128,6 @@ std::size_t transfer::record(int result) noexcept {
     ::lseek(fd(), result, SEEK_CUR);
   }
   return count;
-}
-
-iovec piece_of(std::span<const std::byte> bytes) noexcept {
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): a write only reads through it.
-  return {.iov_base = const_cast<std::byte*>(bytes.data()), .iov_len = bytes.size()};
 }
 
 task<> read_exactly(shared_descriptor state, std::span<std::byte> room, file_offset offset) {

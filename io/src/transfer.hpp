@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <weft/coro/task.hpp>
+#include <weft/io/detail/pieces.hpp>
 
 #include "descriptor_state.hpp"
 
@@ -56,8 +57,6 @@ class read_step : public transfer {
  private:
   std::span<std::byte> room_;
 };
-
-iovec piece_of(std::span<const std::byte> bytes) noexcept;
 
 task<> read_exactly(shared_descriptor state, std::span<std::byte> room, file_offset offset);
 task<std::size_t> write_some(shared_descriptor state, iovec piece);

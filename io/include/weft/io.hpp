@@ -2,9 +2,11 @@
 
 // All of weft: tasks, executors, and sockets, files and signals.
 
+#include <weft/io/any_stream.hpp>
 #include <weft/io/backend.hpp>
 #include <weft/io/buffer.hpp>
 #include <weft/io/buffered_reader.hpp>
+#include <weft/io/byte_stream.hpp>
 #include <weft/io/descriptor.hpp>
 #include <weft/io/endpoint.hpp>
 #include <weft/io/errors.hpp>

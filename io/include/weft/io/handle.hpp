@@ -74,6 +74,8 @@ struct handle_access {
   }
 
   static const shared_descriptor& state(const io::handle& owner) noexcept { return owner.state_; }
+  /// Leaves `owner` empty, and its use to the caller.
+  static shared_descriptor take(io::handle& owner) noexcept { return std::move(owner.state_); }
 };
 
 }  // namespace weft::detail

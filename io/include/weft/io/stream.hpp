@@ -1,14 +1,11 @@
 #pragma once
 
-#include <array>
-#include <concepts>
 #include <cstddef>
 #include <span>
-#include <type_traits>
-#include <utility>
 
 #include <weft/coro/task.hpp>
 #include <weft/io/buffer.hpp>
+#include <weft/io/detail/gathered_writes.hpp>
 #include <weft/io/handle.hpp>
 
 namespace weft::io {
@@ -17,7 +14,7 @@ namespace weft::io {
 ///
 /// One reader and one writer may use it at once, from any executors; a second of either gets
 /// `std::logic_error`. Failures are `transfer_error`s, and no write raises SIGPIPE.
-class stream : public handle {
+class stream : public handle, public detail::gathered_writes<stream> {
  public:
   /// Waits for at least one byte and returns the count; 0 at the end of the stream, or at once for
   /// an empty buffer.
@@ -39,21 +36,7 @@ class stream : public handle {
   task<> write_all(std::span<const const_buffer> buffers);
 
   /// The same, as in `write_all(header, body)`.
-  template <std::convertible_to<const_buffer>... Buffers>
-    requires(sizeof...(Buffers) > 1)
-  task<> write_all(Buffers&&... buffers) {
-    const std::array<const_buffer, sizeof...(Buffers)> list{std::forward<Buffers>(buffers)...};
-    return write_all(list);
-  }
-
-  template <class... Buffers>
-    requires(std::is_pointer_v<std::remove_cvref_t<Buffers>> || ...)
-  task<> write_all(Buffers&&... /*buffers*/) {
-    static_assert(sizeof...(Buffers) == 0,
-                  "weft: a pointer does not say how much to write. Pass std::string_view(text) for "
-                  "a C string, or std::span(start, size).");
-    return {};
-  }
+  using gathered_writes::write_all;
 
  protected:
   stream() noexcept = default;
