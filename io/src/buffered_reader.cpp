@@ -219,12 +219,16 @@ task<> buffered_reader::read_exactly(mutable_buffer buffer) {
       if (is_direct) direct += step.value();
       continue;
     }
-    if (failed.is_cancelled() && try_append(room.subspan(unread().size(), direct))) {
+    const std::size_t progress = unread().size() + direct;
+    if (failed.ok()) failed = reading.failure(errc::end_of_stream, progress);
+    detail::status counted = reading.with_progress(failed, progress);
+    // Bytes are consumed only by an error that says how many.
+    const bool is_to_keep = failed.is_cancelled() || detail::progress_of(counted) != progress;
+    if (is_to_keep && try_append(room.subspan(unread().size(), direct))) {
       co_await detail::propagate(failed);
     }
-    const std::size_t progress = move_to(room) + direct;
-    if (failed.ok()) failed = reading.failure(errc::end_of_stream, progress);
-    co_await detail::propagate(reading.with_progress(std::move(failed), progress));
+    move_to(room);
+    co_await detail::propagate(counted);
   }
   move_to(room);
 }

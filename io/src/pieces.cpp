@@ -2,6 +2,12 @@
 
 namespace weft::detail {
 
+std::size_t size_of(std::span<const iovec> pieces) noexcept {
+  std::size_t size = 0;
+  for (const iovec& each : pieces) size += each.iov_len;
+  return size;
+}
+
 std::vector<iovec> pieces_of(std::span<const io::const_buffer> buffers) {
   std::vector<iovec> pieces;
   pieces.reserve(buffers.size());

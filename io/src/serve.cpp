@@ -16,7 +16,7 @@
 #include <weft/io/serve.hpp>
 
 #include "back_off.hpp"
-#include "sockets/socket.hpp"
+#include "system.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,10 +48,8 @@ void tolerate_shortage() {
 /// One call of `serve`.
 class server {
  public:
-  server(shared_descriptor listener, erased_handler handler, io::serve_options options,
-         std::stop_token drain)
-      : listener_(std::move(listener)),
-        handler_(std::move(handler)),
+  server(acceptor& source, io::serve_options options, std::stop_token drain)
+      : source_(source),
         grace_period_(options.grace_period),
         drain_(std::move(drain)),
         slots_(above_zero(options.max_connections, "max_connections")) {
@@ -83,7 +81,7 @@ class server {
     if (ended.is_cancelled()) ended = stop_status();  // Unless it is ours, it is the drain.
     co_await propagate(ended);
     accept_backlog(handlers);
-    co_await descriptor_state::close(listener_);
+    co_await source_.close();
     draining_.request_stop();
     drain_begun_.set();
   }
@@ -93,8 +91,8 @@ class server {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
       semaphore::guard slot = co_await propagate(acquired);
       try {
-        status_or<shared_descriptor> accepted =
-            co_await try_await(run_step<accept_step>(listener_));
+        task<task<>> accepting = source_.accept(draining_.get_token());
+        status_or<task<>> accepted = co_await try_await(accepting);
         status ended = accepted.take_status();
         if (ended.is_cancelled()) co_await propagate(ended);
         ended.throw_if_failed();
@@ -114,8 +112,8 @@ class server {
   void accept_more(scope& handlers) {
     for (int i = 1; i < accepted_per_turn; ++i) {
       semaphore::guard slot = slots_.try_acquire();
-      shared_descriptor accepted = slot ? accept_queued(listener_) : nullptr;
-      if (accepted == nullptr) return;
+      task<> accepted = slot ? source_.accept_queued(draining_.get_token()) : task<>();
+      if (!accepted.valid()) return;
       handlers.spawn(run_connection(std::move(accepted), std::move(slot)));
     }
   }
@@ -124,8 +122,8 @@ class server {
   void accept_backlog(scope& handlers) {
     try {
       for (int i = 0; i < most_accepted_in_drain; ++i) {
-        shared_descriptor accepted = accept_queued(listener_);
-        if (accepted == nullptr) return;
+        task<> accepted = source_.accept_queued(draining_.get_token());
+        if (!accepted.valid()) return;
         handlers.spawn(run_connection(std::move(accepted), semaphore::guard()));
       }
     } catch (...) {
@@ -133,21 +131,14 @@ class server {
     }
   }
 
-  task<> run_connection(shared_descriptor accepted, semaphore::guard slot) {
+  task<> run_connection(task<> handling, semaphore::guard slot) {
     status ended;
     if (!slot) {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
       if (acquired.ok()) slot = acquired.take();
       ended = acquired.take_status();
     }
-    try {
-      if (ended.ok()) {
-        task<> handling = handler_(std::move(accepted), draining_.get_token());
-        ended = co_await try_await(handling);
-      }
-    } catch (...) {
-      ended = status(std::current_exception());
-    }
+    if (ended.ok()) ended = co_await try_await(handling);
     if (ended.is_cancelled() && stop_requested()) {
       cut_connections_.fetch_add(1, std::memory_order_relaxed);
       drop_failure(std::move(ended));
@@ -156,8 +147,7 @@ class server {
     }
   }
 
-  shared_descriptor listener_;
-  erased_handler handler_;
+  acceptor& source_;
   any_duration grace_period_;
   std::stop_token drain_;
   semaphore slots_;
@@ -166,9 +156,8 @@ class server {
   std::atomic<std::int64_t> cut_connections_{0};  // Relaxed: it is read after the handlers' join.
 };
 
-task<> serve_connections(shared_descriptor listener, erased_handler handler,
-                         io::serve_options options, std::stop_token drain) {
-  server running(std::move(listener), std::move(handler), options, std::move(drain));
+task<> serve_connections(acceptor& source, io::serve_options options, std::stop_token drain) {
+  server running(source, options, std::move(drain));
   auto race = when_any(running.run_connections(), running.outlast_grace_period());
   auto ended = co_await try_await(race);
   static_cast<void>(co_await propagate(ended));

@@ -94,4 +94,12 @@ void log_io_warning(std::string_view message, std::string_view cause) noexcept {
   current_context->owner.log().warn(topic::io, message, ": ", cause);
 }
 
+void report_io_error(const std::exception_ptr& error) noexcept {
+  if (this_thread.home != nullptr) {
+    this_thread.home->report(error);
+  } else {
+    reporter::without_executor().report(error);
+  }
+}
+
 }  // namespace weft::detail

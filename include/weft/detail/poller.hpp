@@ -3,6 +3,7 @@
 // The interface that the reactor of `io/` implements. Nothing here knows io_uring or epoll.
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <string_view>
 
@@ -67,5 +68,8 @@ poller& current_poller(poller_factory make);
 
 /// Writes a rate-limited warning with the name of the running task's executor.
 void log_io_warning(std::string_view message, std::string_view cause) noexcept;
+
+/// Passes `error` to the running task's `on_error`. Outside a task it goes to the log.
+void report_io_error(const std::exception_ptr& error) noexcept;
 
 }  // namespace weft::detail

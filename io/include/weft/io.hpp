@@ -6,12 +6,14 @@
 #include <weft/io/backend.hpp>
 #include <weft/io/buffer.hpp>
 #include <weft/io/buffered_reader.hpp>
+#include <weft/io/buffered_writer.hpp>
 #include <weft/io/byte_stream.hpp>
 #include <weft/io/descriptor.hpp>
 #include <weft/io/endpoint.hpp>
 #include <weft/io/errors.hpp>
 #include <weft/io/file.hpp>
 #include <weft/io/handle.hpp>
+#include <weft/io/memory_stream.hpp>
 #include <weft/io/serve.hpp>
 #include <weft/io/signal_set.hpp>
 #include <weft/io/stream.hpp>

@@ -10,6 +10,7 @@
 
 #include <weft/coro/duration.hpp>
 #include <weft/coro/task.hpp>
+#include <weft/io/detail/call_and_await.hpp>
 #include <weft/io/handle.hpp>
 
 namespace weft::io {
@@ -26,7 +27,14 @@ struct serve_options {
 namespace weft::detail {
 
 template <class Listener>
-using accepted_stream = typename std::remove_reference_t<Listener>::stream_type;
+using accepted_stream =
+    await_result_t<decltype(std::declval<std::remove_cvref_t<Listener>&>().accept())>;
+
+/// A `tcp_listener` or a `unix_listener`, which the server drives through its descriptor.
+template <class Listener>
+concept socket_listener =
+    std::derived_from<std::remove_cvref_t<Listener>, io::handle> &&
+    std::same_as<accepted_stream<Listener>, typename std::remove_cvref_t<Listener>::stream_type>;
 
 template <class Handler, class... Args>
 concept handles = awaitable<std::invoke_result_t<Handler&, Args...>>;
@@ -34,10 +42,24 @@ concept handles = awaitable<std::invoke_result_t<Handler&, Args...>>;
 template <class Handler, class Stream>
 concept connection_handler = handles<Handler, Stream, std::stop_token> || handles<Handler, Stream>;
 
-using erased_handler = std::function<task<>(shared_descriptor, std::stop_token)>;
+/// A listener and its handler. A connection is the task that will handle it, not yet started.
+class acceptor {
+ public:
+  virtual task<task<>> accept(std::stop_token draining) = 0;
+  /// Does not wait. An empty task if none is queued, or if there is no way to tell.
+  virtual task<> accept_queued(const std::stop_token& /*draining*/) { return {}; }
+  virtual task<> close() = 0;
 
-task<> serve_connections(shared_descriptor listener, erased_handler handler,
-                         io::serve_options options, std::stop_token drain);
+ protected:
+  ~acceptor() = default;
+};
+
+task<> serve_connections(acceptor& source, io::serve_options options, std::stop_token drain);
+
+using socket_handler = std::function<task<>(shared_descriptor, std::stop_token)>;
+
+task<> serve_sockets(shared_descriptor listener, socket_handler handler, io::serve_options options,
+                     std::stop_token drain);
 
 template <class Handler, class Stream>
 task<> run_handler(Handler& handler, Stream connection, std::stop_token draining) {
@@ -52,17 +74,49 @@ task<> run_handler(Handler& handler, Stream connection, std::stop_token draining
   static_cast<void>(co_await propagate(ended));
 }
 
+/// For a listener of the user's own.
+template <class Listener, class Handler>
+class listener_adapter final : public acceptor {
+ public:
+  listener_adapter(Listener& listener, Handler& handler) noexcept
+      : listener_(listener), handler_(handler) {}
+
+  task<task<>> accept(std::stop_token draining) override {
+    auto accepting = as_task(listener_.accept());
+    auto accepted = co_await try_await(accepting);
+    co_await propagate(accepted.take_status());
+    co_return run_handler(handler_, accepted.take(), std::move(draining));
+  }
+
+  task<> close() override {
+    return call_and_await([this] {
+      if constexpr (requires { listener_.close(); }) return listener_.close();
+    });
+  }
+
+ private:
+  Listener& listener_;
+  Handler& handler_;
+};
+
 /// `Listener` is a reference if it is borrowed.
 template <class Listener, class Handler>
 task<> run_server(Listener listener, Handler handler, io::serve_options options,
                   std::stop_token drain) {
-  const auto start = [&handler](shared_descriptor accepted, std::stop_token draining) {
-    return run_handler(handler, handle_access::make<accepted_stream<Listener>>(std::move(accepted)),
-                       std::move(draining));
-  };
-  task<> server =
-      serve_connections(handle_access::state(listener), start, options, std::move(drain));
-  status ended = co_await try_await(server);
+  status ended;
+  if constexpr (socket_listener<Listener>) {
+    const auto start = [&handler](shared_descriptor accepted, std::stop_token draining) {
+      return run_handler(handler,
+                         handle_access::make<accepted_stream<Listener>>(std::move(accepted)),
+                         std::move(draining));
+    };
+    task<> server = serve_sockets(handle_access::state(listener), start, options, std::move(drain));
+    ended = co_await try_await(server);
+  } else {
+    listener_adapter source(listener, handler);
+    task<> server = serve_connections(source, options, std::move(drain));
+    ended = co_await try_await(server);
+  }
   co_await propagate(ended);
 }
 
@@ -70,16 +124,20 @@ task<> run_server(Listener listener, Handler handler, io::serve_options options,
 
 namespace weft::io {
 
-/// Accepts connections on a `tcp_listener` or `unix_listener`, borrowed or moved in, and runs
-/// `handler(stream)` or `handler(stream, draining)` for each, on the caller's executor. The one
-/// copy of `handler` may be called on several threads at once, and lives until the last has ended.
+/// Accepts connections on `listener`, borrowed or moved in, and runs `handler(stream)` or
+/// `handler(stream, draining)` for each, on the caller's executor. The one copy of `handler` may be
+/// called on several threads at once, and lives until the last has ended.
+///
+/// The listener is a `tcp_listener`, a `unix_listener`, or any type with an `accept()` that can be
+/// awaited for a stream, and cancelled without losing one. It may have a `close()`.
 ///
 /// A handler's exception goes to the executor's `on_error` and spares the rest. Out of descriptors
 /// or memory, it says so in the log and backs off. Any other failure to accept cancels the handlers
 /// and is thrown.
 ///
-/// When `drain` is stopped, it takes what is already in the backlog, closes the listener, stops the
-/// handlers' `draining` token, cancels those that outlast the grace period, and returns normally.
+/// When `drain` is stopped, it takes what is already in a socket's backlog, closes the listener,
+/// stops the handlers' `draining` token, cancels those that outlast the grace period, and returns
+/// normally.
 ///
 /// Resumes on: the caller's executor.
 /// Cancellation: cancels the handlers at once, waits for them and throws `cancelled_error`.

@@ -21,6 +21,8 @@ inline std::span<const std::byte> bytes_of(const iovec& piece) noexcept {
   return {static_cast<const std::byte*>(piece.iov_base), piece.iov_len};
 }
 
+std::size_t size_of(std::span<const iovec> pieces) noexcept;
+
 /// Leaves out the buffers that are empty.
 std::vector<iovec> pieces_of(std::span<const io::const_buffer> buffers);
 

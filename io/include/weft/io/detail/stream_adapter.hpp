@@ -2,7 +2,6 @@
 
 // A user's stream as a `stream_state`.
 
-#include <concepts>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -14,27 +13,10 @@
 
 #include <weft/coro/task.hpp>
 #include <weft/io/byte_stream.hpp>
+#include <weft/io/detail/call_and_await.hpp>
 #include <weft/io/detail/stream_state.hpp>
 
 namespace weft::detail {
-
-/// Calls `call`, and awaits its result if that is awaitable. That may refer to the captures.
-template <class Result = void, std::invocable Call>
-task<Result> call_and_await(Call call) {
-  if constexpr (awaitable<std::invoke_result_t<Call&>>) {
-    auto called = as_task(call());
-    auto ended = co_await try_await(called);
-    if constexpr (std::same_as<decltype(ended), status>) {
-      co_await propagate(ended);
-    } else {
-      [[maybe_unused]] auto value = co_await propagate(ended);
-      if constexpr (!std::is_void_v<Result>) co_return static_cast<Result>(value);
-    }
-  } else {
-    call();
-    co_return;
-  }
-}
 
 /// Closing cancels the pending calls, which is the one way to end them that every type has.
 class stream_adapter_base : public stream_state {
