@@ -27,7 +27,7 @@ ROWS: list[dict[str, str]] = [
     {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool",
      "strand": "strand"},
     {"presets": "executors run_blocking weft"},
-    {"prometheus": ""},
+    {"prometheus": "", "tls": ""},
 ]
 HEIGHT = {layer: height for height, row in enumerate(ROWS) for layer in row}
 LAYER_OF_HEADER = {

@@ -1,0 +1,230 @@
+#include "connection.hpp"
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <new>
+
+#include <weft/coro/sleep.hpp>
+#include <weft/coro/yield.hpp>
+#include <weft/io/detail/tcp_transport.hpp>
+#include <weft/tls/errors.hpp>
+
+namespace weft::detail {
+namespace {
+
+// A pending read holds its buffer, so a connection waits with a small one unless more is on its
+// way.
+constexpr std::size_t idle_input_size = 2048;
+constexpr std::size_t busy_input_size = tls_engine::most_written + 1024;
+/// A larger output buffer is freed once it is sent.
+constexpr std::size_t most_kept_output = 512;
+
+constexpr auto unawaited_send_limit = std::chrono::milliseconds(100);
+constexpr auto linger_limit = std::chrono::seconds(1);
+
+}  // namespace
+
+/// Ends the turn to read the transport (T2), however the task ends.
+class tls_connection::receiving_turn {
+ public:
+  explicit receiving_turn(tls_connection& owner) noexcept : owner_(owner) {}
+  receiving_turn(const receiving_turn&) = delete;
+  receiving_turn& operator=(const receiving_turn&) = delete;
+  ~receiving_turn() {
+    const lock_guard lock(owner_.lock_);
+    owner_.engine_.give_input(received);
+    owner_.is_receiving_ = false;
+    if (std::exchange(owner_.has_waiter_, false)) owner_.receive_ended_.subtract(1);
+  }
+
+  std::span<const std::byte> received;
+
+ private:
+  tls_connection& owner_;
+};
+
+tls_connection::tls_connection(std::shared_ptr<void> context, openssl_ptr<SSL> connection,
+                               io::any_stream transport, std::string host)
+    : context_(std::move(context)),
+      transport_(std::move(transport)),
+      host_(std::move(host)),
+      engine_(std::move(connection)) {
+  // Records are whole when they are sent, and a handshake's last would hold up the first request.
+  try_set_no_delay(stream_access::state(transport_).get());
+}
+
+std::string tls_connection::name() const {
+  return host_.empty() ? transport_.name() : host_ + " at " + transport_.name();
+}
+
+template <class Attempt>
+task<std::size_t> tls_connection::drive(const char* call, bool is_transfer, Attempt attempt) {
+  co_await cancellation_point();
+  const stream_use errors(this, call, sides::none, is_transfer);
+  for (;;) {
+    tls_engine::step tried;
+    bool has_turn = false;
+    bool is_inside_record = false;
+    {
+      const lock_guard lock(lock_);
+      tried = attempt(engine_);
+      if (tried.next == tls_engine::need::input) {
+        has_turn = take_receiving_turn();
+        is_inside_record = engine_.is_inside_record();
+      }
+    }
+    if (tried.next == tls_engine::need::nothing) co_return tried.count;
+
+    status ended;
+    if (tried.next == tls_engine::need::failed) {
+      const char* const cause = tried.failure.cause;
+      ended = errors.failure(tried.failure.code, 0, cause ? "(" + std::string(cause) + ")" : "");
+    } else if (tried.next == tls_engine::need::output) {
+      ended = co_await try_await(send());
+    } else if (!has_turn) {
+      ended = co_await try_await(receive_ended_.wait());
+    } else {
+      receiving_turn turn(*this);
+      const std::span<std::byte> room = room_for_input(is_inside_record);
+      status_or<std::size_t> read = co_await try_await(transport_.read_some(room));
+      const std::size_t size = co_await propagate(read);
+      was_filled_ = size == room.size();
+      turn.received = room.first(size);
+      if (size == 0) ended = errors.failure(tls::errc::truncated);
+    }
+    co_await propagate(ended);
+  }
+}
+
+bool tls_connection::take_receiving_turn() noexcept {
+  if (!std::exchange(is_receiving_, true)) return true;
+  has_waiter_ = true;
+  receive_ended_.reset(1);
+  return false;
+}
+
+std::span<std::byte> tls_connection::room_for_input(bool is_inside_record) {
+  const bool is_busy = was_filled_ || (is_inside_record && incoming_size_ == busy_input_size);
+  const std::size_t size = is_busy ? busy_input_size : idle_input_size;
+  if (size != incoming_size_) {
+    incoming_ = std::make_unique_for_overwrite<std::byte[]>(size);  // NOLINT(*-avoid-c-arrays)
+    incoming_size_ = size;
+  }
+  return {incoming_.get(), size};
+}
+
+task<> tls_connection::send() {
+  status_or<mutex::guard> locked = co_await try_await(sending_.lock());
+  const mutex::guard turn = co_await propagate(locked);
+  {
+    const lock_guard lock(lock_);
+    engine_.take_output(outgoing_);
+  }
+  status ended = co_await try_await(transport_.write_all(outgoing_));
+  outgoing_.erase(0, ended.ok() ? outgoing_.size() : progress_of(ended));
+  if (outgoing_.empty() && outgoing_.capacity() > most_kept_output) outgoing_.shrink_to_fit();
+  // The transport's count is of records, and means nothing to our caller.
+  const stream_use errors(this, "write", sides::none, true);
+  co_await propagate(errors.with_progress(std::move(ended), 0));
+}
+
+task<> tls_connection::handshake() {
+  const auto attempt = [](tls_engine& engine) { return engine.handshake(); };
+  status_or<std::size_t> ended = co_await try_await(drive("TLS handshake with", false, attempt));
+  // No other call runs yet, so the engine needs no lock.
+  SSL* const native = engine_.native();
+  const bool is_only_tickets = SSL_is_server(native) == 1 && SSL_version(native) >= TLS1_3_VERSION;
+  status sent;
+  if (ended.ok() && !is_only_tickets) {
+    sent = co_await try_await(send());
+  } else if (engine_.has_output()) {
+    // Tickets, or an alert that says why. The peer is not waiting for either: it may be writing, or
+    // have written and gone. Tickets that are left go out with the first write.
+    [[maybe_unused]] const status tried =
+        co_await try_await(with_timeout(send(), unawaited_send_limit));
+  }
+  co_await propagate(ended.take_status());
+  co_await propagate(sent);
+}
+
+task<std::size_t> tls_connection::read(std::span<std::byte> room) {
+  return drive("read", true, [room](tls_engine& engine) { return engine.read(room); });
+}
+
+task<std::size_t> tls_connection::write(std::span<iovec> pieces) {
+  status sent;
+  if (is_behind_) sent = co_await try_await(send());
+  co_await propagate(sent);
+  is_behind_ = false;
+
+  const auto attempt = [pieces](tls_engine& engine) { return engine.write(pieces); };
+  status_or<std::size_t> sealed = co_await try_await(drive("write", true, attempt));
+  const std::size_t count = co_await propagate(sealed);
+  if (count == 0) co_return 0;
+  const stream_use errors(this, "write", sides::none, true);
+  try {
+    sent = co_await try_await(send());
+  } catch (const std::bad_alloc&) {
+    sent = errors.failure({ENOMEM, std::system_category()});  // This can carry the count.
+  }
+  is_behind_ = !sent.ok();
+  if (!sent.ok()) co_await propagate(errors.with_progress(std::move(sent), count));
+  co_return count;
+}
+
+task<> tls_connection::shutdown_write() {
+  const auto attempt = [](tls_engine& engine) { return engine.notify_close(); };
+  status_or<std::size_t> sealed = co_await try_await(drive("shutdown_write", true, attempt));
+  co_await propagate(sealed.take_status());
+  status sent = co_await try_await(send());
+  co_await propagate(sent);
+  is_behind_ = false;
+}
+
+/// Even a peer with nothing to say sends session tickets and a `close_notify`. TCP would answer
+/// those with a reset once we have closed, and drop what it has yet to deliver.
+task<> tls_connection::await_peers_end() {
+  stream_use reading(this, "close", sides::reading, true);
+  co_await propagate(reading.begin());
+  std::array<std::byte, 1024> dropped;
+  for (;;) {
+    status_or<std::size_t> ended = co_await try_await(read(dropped));
+    const std::size_t size = co_await propagate(ended);
+    if (size == 0) co_return;
+  }
+}
+
+task<> tls_connection::prepare_close() {
+  status notified;
+  bool is_loss = false;
+  {
+    stream_use writing(this, "close", sides::writing, true);
+    notified = writing.begin();
+    if (notified.ok()) {
+      notified = co_await try_await(shutdown_write());
+      is_loss = is_behind_ || notified.is_cancelled();  // Otherwise the peer has just left first.
+    }
+  }
+  // However this ends, all that is left to do is to close.
+  if (notified.ok()) notified = co_await try_await(with_timeout(await_peers_end(), linger_limit));
+  status closed = co_await try_await(transport_.close());
+  if (is_loss) co_await propagate(notified);
+  co_await propagate(closed);
+}
+
+void tls_connection::abort_pending() noexcept {
+  if (const shared_stream& below = stream_access::state(transport_)) below->release();
+}
+
+// Each exchange pairs with the other: whoever comes second sees all that the first has done.
+
+bool tls_connection::take_back() noexcept {
+  return !is_lent_.exchange(false, std::memory_order_acq_rel);
+}
+
+void tls_connection::release() noexcept {
+  if (!is_lent_.exchange(false, std::memory_order_acq_rel)) stream_state::release();
+}
+
+}  // namespace weft::detail
