@@ -8,43 +8,10 @@
 #include <vector>
 
 #include "io_support.hpp"
+#include "socket_support.hpp"
 
 namespace weft::testing::io_tests::sockets {
 namespace {
-
-int option_of(const handle& socket, int level, int option) {
-  int value = -1;
-  socklen_t length = sizeof value;
-  ::getsockopt(socket.native_handle(), level, option, &value, &length);
-  return value;
-}
-
-bool has_ipv6() {
-  try {
-    return udp_socket::bind("::1", 0).is_open();
-  } catch (const std::system_error&) {
-    return false;
-  }
-}
-
-/// Holds a port on which nothing listens.
-class refusing_port {
- public:
-  refusing_port() : socket_(descriptor::adopt(::socket(AF_INET, SOCK_STREAM, 0))) {
-    address_.sin_family = AF_INET;
-    address_.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-    auto* const raw = reinterpret_cast<sockaddr*>(&address_);
-    socklen_t length = sizeof address_;
-    EXPECT_EQ(::bind(socket_.native_handle(), raw, length), 0);
-    EXPECT_EQ(::getsockname(socket_.native_handle(), raw, &length), 0);
-  }
-
-  [[nodiscard]] endpoint address() const { return {"127.0.0.1", ntohs(address_.sin_port)}; }
-
- private:
-  descriptor socket_;
-  sockaddr_in address_{};
-};
 
 task<> talk_after_half_close(const char* address) {
   connection ends = co_await connect_on_loopback(address);

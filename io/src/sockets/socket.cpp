@@ -29,6 +29,21 @@ int read_option(int fd, int option) noexcept {
   return ::getsockopt(fd, SOL_SOCKET, option, &value, &length) == 0 ? value : -errno;
 }
 
+/// For a socket that is about to connect. Returns 0 or a negative `errno`.
+int bind_source(int fd, const io::endpoint& local) noexcept {
+  // A port that `connect` picks need only be unused towards this peer, not towards all. One that is
+  // given must be shared by the attempts of a race.
+  const int result = local.port() == 0 ? write_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)
+                                       : write_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+  const socket_address address(local);
+  return result < 0 ? result : result_of(::bind(fd, address.get(), address.length));
+}
+
+bool is_connected(int fd) noexcept {
+  socket_address peer;
+  return ::getpeername(fd, peer.get(), &peer.length) == 0;
+}
+
 struct role_traits {
   const char* words;
   bool is_local;
@@ -99,17 +114,22 @@ shared_descriptor adopt_socket(int fd, socket_role role) {
 }
 
 task<int> connect_socket(socket_address remote, descriptor_label label,
-                         shared_descriptor& connected) {
+                         shared_descriptor& connected, std::optional<io::endpoint> local) {
   co_await cancellation_point();
   const int opened = open_socket(remote.family(), SOCK_STREAM);
   if (opened < 0) co_return opened;
   // A cancelled attempt goes on in the kernel, until this closes its socket.
   unique_fd fd(opened);
-  int result = result_of(::connect(fd.get(), remote.get(), remote.length));
+  int result = local.has_value() ? bind_source(fd.get(), *local) : 0;
+  if (result == 0) result = result_of(::connect(fd.get(), remote.get(), remote.length));
   if (result == -EINPROGRESS) {
     const io_request request{.code = opcode::await_writable, .fd = fd.get(), .name = "connect"};
     result = co_await io_call(request);
-    if (result == -ECANCELED) co_await propagate(status::cancelled());
+    if (result == -ECANCELED) {
+      // The handshake may have ended before the reactor looked.
+      if (!is_connected(fd.get())) co_await propagate(status::cancelled());
+      result = 0;
+    }
     if (result >= 0) result = -std::abs(read_option(fd.get(), SO_ERROR));
   }
   if (result == 0) {

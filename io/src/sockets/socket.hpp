@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -40,7 +41,8 @@ shared_descriptor adopt_socket(int fd, socket_role role);
 
 /// Returns 0 or a negative `errno`. Only on 0 is `connected` set.
 task<int> connect_socket(socket_address remote, descriptor_label label,
-                         shared_descriptor& connected);
+                         shared_descriptor& connected,
+                         std::optional<io::endpoint> local = std::nullopt);
 
 /// `accept`, as a `single_step`.
 class accept_step : public descriptor_use {

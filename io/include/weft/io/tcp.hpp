@@ -1,8 +1,11 @@
 #pragma once
 
+#include <chrono>
+#include <optional>
 #include <span>
 #include <string_view>
 
+#include <weft/coro/duration.hpp>
 #include <weft/coro/task.hpp>
 #include <weft/io/endpoint.hpp>
 #include <weft/io/handle.hpp>
@@ -10,17 +13,34 @@
 
 namespace weft::io {
 
+struct tcp_connect_options {
+  /// The address to connect from. Port 0 picks a free one; any other is bound with SO_REUSEADDR.
+  /// Remote addresses of the other family are skipped. If that leaves none, the error is
+  /// `std::errc::address_family_not_supported`.
+  std::optional<endpoint> local{};
+  /// How long an attempt may go unanswered before the next address is tried too. At least 10 ms.
+  any_duration attempt_delay = std::chrono::milliseconds(250);
+};
+
 /// A TCP connection. `handle` says where its tasks resume and what cancellation does.
 class tcp_stream : public socket_stream {
  public:
   tcp_stream() noexcept = default;
 
-  /// Resolves `host` and tries each of its addresses in turn. If all fail, the error has the last
-  /// one's code and names them all.
+  /// Resolves `host` and races its addresses (Happy Eyeballs, RFC 8305). IPv6 and IPv4 take turns.
+  /// The next attempt starts when one fails or `attempt_delay` has passed, with at most eight in
+  /// flight. The first to succeed is returned, and the others are closed. If all fail, the error
+  /// has the code of the last to do so, and names them all.
+  ///
+  /// Cancellation: closes every attempt, unless one has connected; then that is returned.
   static task<tcp_stream> connect(std::string_view host, int port);
-  /// The same for addresses that are known already. The list is copied.
+  static task<tcp_stream> connect(std::string_view host, int port, tcp_connect_options options);
+  /// The same for addresses that are known already, best first. The list is copied.
   static task<tcp_stream> connect(std::span<const endpoint> candidates);
+  static task<tcp_stream> connect(std::span<const endpoint> candidates,
+                                  tcp_connect_options options);
   static task<tcp_stream> connect(const endpoint& remote);
+  static task<tcp_stream> connect(const endpoint& remote, tcp_connect_options options);
 
   /// Takes over a connected socket. If that throws, `fd` stays yours.
   [[nodiscard]] static tcp_stream adopt(int fd);
