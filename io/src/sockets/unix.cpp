@@ -56,6 +56,18 @@ unix_stream unix_stream::adopt(int fd) {
       detail::adopt_socket(fd, detail::socket_role::unix_stream));
 }
 
+unix_credentials unix_stream::peer_credentials() const {
+  detail::descriptor_use use(state().get(), "peer_credentials");
+  use.begin().throw_if_failed();
+  ucred peer{};
+  socklen_t length = sizeof peer;
+  int result = detail::result_of(::getsockopt(use.fd(), SOL_SOCKET, SO_PEERCRED, &peer, &length));
+  // Linux answers so for an adopted socket that never had a peer.
+  if (result == 0 && peer.uid == static_cast<uid_t>(-1)) result = -ENOTCONN;
+  use.check(result).throw_if_failed();
+  return {.pid = peer.pid, .uid = peer.uid, .gid = peer.gid};
+}
+
 unix_listener unix_listener::bind(const std::filesystem::path& path, unix_listen_options options) {
   detail::socket_binder socket(detail::socket_address::of_path(path.native()), SOCK_STREAM,
                                detail::printable_path(path.native()));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <utility>
 
@@ -11,6 +13,16 @@ namespace weft::io {
 
 // A socket's path has 1 to 107 bytes, or `std::invalid_argument` is thrown. One that starts with
 // NUL is in Linux's abstract namespace, and makes no file.
+
+/// A process, as this one's namespaces number it.
+struct unix_credentials {
+  /// 0 if the process is outside this one's PID namespace. Once it has ended, another may get its
+  /// number, so grant access by `uid` or `gid`.
+  pid_t pid = 0;
+  /// The effective user and group. By default they are no one's, rather than root's.
+  uid_t uid = static_cast<uid_t>(-1);
+  gid_t gid = static_cast<gid_t>(-1);
+};
 
 /// A connection over a Unix socket. `handle` says where its tasks resume and what cancellation
 /// does.
@@ -26,6 +38,10 @@ class unix_stream : public socket_stream {
 
   /// Takes over a connected socket. If that throws, `fd` stays yours.
   [[nodiscard]] static unix_stream adopt(int fd);
+
+  /// SO_PEERCRED: the other side, as it was when it connected, began to listen or made the pair.
+  /// Known even after the peer has gone.
+  [[nodiscard]] unix_credentials peer_credentials() const;
 };
 
 struct unix_listen_options {
