@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <weft/io.hpp>
 
@@ -33,6 +34,10 @@ task<> talk_over_tcp(executor& away) {
   io::tcp_listener listener = io::tcp_listener::bind("127.0.0.1", 0);
   auto [server, client] = co_await when_all(
       listener.accept(), io::tcp_stream::connect("127.0.0.1", listener.local_endpoint().port()));
+  const std::array refusing_and_live{io::endpoint("127.0.0.2", listener.local_endpoint().port()),
+                                     listener.local_endpoint()};
+  const io::tcp_stream raced = co_await io::tcp_stream::connect(refusing_and_live);
+  EXPECT_EQ(raced.remote_endpoint(), refusing_and_live[1]);
   co_await when_all(expect_sentence(server), say_elsewhere(away, client));
   co_await client.close();
 }
@@ -47,6 +52,12 @@ task<> talk_over_pipe_and_udp(executor& away) {
   std::array<char, 64> room{};
   const io::datagram received = co_await socket.receive_from(room);
   EXPECT_EQ(received.size, sentence.size());
+
+  const std::array<io::outgoing_datagram, 2> outgoing{{{sentence, own}, {sentence, own}}};
+  const std::size_t sent = co_await socket.send_many(outgoing);
+  const std::array<io::mutable_buffer, 2> rooms{room, room};
+  const std::vector<io::datagram> batch = co_await socket.receive_many(rooms);
+  EXPECT_EQ(batch.size(), sent);
 }
 
 task<> read_own_program() {

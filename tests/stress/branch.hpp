@@ -133,8 +133,10 @@ task<> talk_over_tcp(branch self);
 task<> talk_over_pair(branch self);
 task<> close_under_reader(branch self);
 task<> serve_clients(branch self);
+task<> race_addresses(branch self);
 
 task<> exchange_datagrams(branch self);
+task<> exchange_datagram_batches(branch self);
 
 task<> use_file_in_turn(branch self);
 task<> use_file_at_once(branch self);
