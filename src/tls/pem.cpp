@@ -17,7 +17,7 @@ namespace {
 
 /// Twenty times a system's bundle of roots.
 constexpr std::size_t most_pem_bytes = std::size_t{4} << 20U;
-constexpr std::size_t pem_block_size = 65'536;
+constexpr std::string_view begin_mark = "-----BEGIN ";
 
 struct passphrase_request {
   std::string_view passphrase;
@@ -31,10 +31,26 @@ int give_passphrase(char* room, int size, int /*is_writing*/, void* asked) noexc
   return static_cast<int>(request.passphrase.copy(room, request.passphrase.size()));
 }
 
+/// OpenSSL passes over a block that does not begin a line, as after a byte-order mark, an indent, a
+/// lone CR or a file that `cat` has joined without a newline. That would drop part of a chain.
+std::string with_plain_lines(std::string_view text) {
+  std::string plain;
+  plain.reserve(2 * text.size());  // So that no copy of a key is left in freed memory.
+  for (; !text.empty(); text.remove_prefix(1)) {
+    const char next = text.front();
+    const bool is_indent = (next == ' ' || next == '\t') && plain.ends_with('\n');
+    if (is_indent || text.starts_with("\r\n")) continue;
+    if (text.starts_with(begin_mark)) plain += '\n';
+    plain += next == '\r' ? '\n' : next;
+  }
+  return plain;
+}
+
 }  // namespace
 
-pem_source::pem_source(std::string name, std::string_view text)
-    : name_(std::move(name)), text_(text.substr(0, most_pem_bytes + 1)) {}
+pem_source::pem_source(std::string name, std::string_view text) : name_(std::move(name)) {
+  take(text);
+}
 
 pem_source::pem_source(const std::filesystem::path& path) : name_(path.native()) {
   const auto fail = [this](int code) {
@@ -46,13 +62,28 @@ pem_source::pem_source(const std::filesystem::path& path) : name_(path.native())
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"),
                                                              &std::fclose);
   if (file == nullptr) fail(errno);
-  // Not by its size, which a pipe does not have.
-  while (text_.size() <= most_pem_bytes && std::feof(file.get()) == 0) {
-    const std::size_t size = text_.size();
-    text_.resize(size + pem_block_size);
-    text_.resize(size + std::fread(&text_[size], 1, pem_block_size, file.get()));
-    if (std::ferror(file.get()) != 0) fail(errno);
+  // Not by its size, which a pipe does not have. Only the pages that are read into take memory.
+  // NOLINTNEXTLINE(*-avoid-c-arrays)
+  const auto room = std::make_unique_for_overwrite<char[]>(most_pem_bytes + 1);
+  const std::size_t size = std::fread(room.get(), 1, most_pem_bytes + 1, file.get());
+  if (std::ferror(file.get()) != 0) fail(errno);
+  take({room.get(), size});
+  OPENSSL_cleanse(room.get(), size);
+}
+
+void pem_source::take(std::string_view text) {
+  prepare_openssl();
+  if (text.size() > most_pem_bytes) refuse("it is larger than 4 MiB");
+  if (text.empty()) refuse("it is empty");
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    refuse("it is UTF-16; save it as ASCII or UTF-8");
   }
+  if (text.find(begin_mark) == std::string_view::npos) {
+    refuse(text.front() == V_ASN1_SEQUENCE + V_ASN1_CONSTRUCTED
+               ? "it looks like DER or PKCS #12; convert it to PEM"
+               : "it is not PEM, having no -----BEGIN line");
+  }
+  text_ = with_plain_lines(text);
 }
 
 pem_source::~pem_source() { OPENSSL_cleanse(text_.data(), text_.size()); }
@@ -64,17 +95,6 @@ void pem_source::refuse(std::string_view cause) const {
 }
 
 openssl_ptr<BIO> pem_source::open() const {
-  prepare_openssl();
-  if (text_.size() > most_pem_bytes) refuse("it is larger than 4 MiB");
-  if (text_.empty()) refuse("it is empty");
-  if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff")) {
-    refuse("it is UTF-16; save it as ASCII or UTF-8");
-  }
-  if (text_.find("-----BEGIN ") == std::string::npos) {
-    refuse(text_.front() == V_ASN1_SEQUENCE + V_ASN1_CONSTRUCTED
-               ? "it looks like DER or PKCS #12; convert it to PEM"
-               : "it is not PEM, having no -----BEGIN line");
-  }
   return own(BIO_new_mem_buf(text_.data(), static_cast<int>(text_.size())));
 }
 

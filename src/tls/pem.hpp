@@ -26,6 +26,7 @@ class pem_source {
   [[noreturn]] void refuse(std::string_view cause) const;
 
  private:
+  void take(std::string_view text);
   [[nodiscard]] openssl_ptr<BIO> open() const;
 
   std::string name_;
