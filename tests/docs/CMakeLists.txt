@@ -3,7 +3,8 @@
 
 include(WeftMarkdown)
 
-set(libraries weft::io spdlog::spdlog $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
+set(libraries weft::io spdlog::spdlog $<TARGET_NAME_IF_EXISTS:weft::prometheus>
+              $<TARGET_NAME_IF_EXISTS:weft::tls>)
 # A block may name a result just to show its type. Optimising would only cost time.
 add_compile_options(-O0 -Wno-unused-variable -Wno-unused-but-set-variable -Wno-unused-parameter)
 # g++ takes a page that `#line` names for a header, and objects to its local types.

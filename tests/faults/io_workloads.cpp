@@ -60,6 +60,31 @@ task<> talk_over_pipe_and_udp(executor& away) {
   EXPECT_EQ(batch.size(), sent);
 }
 
+task<> say_buffered(io::any_stream sink) {
+  io::buffered_writer writer(std::move(sink), {.capacity = 64});
+  try {
+    co_await writer.write_all(sentence, "\n");
+    co_await writer.flush();
+  } catch (...) {
+    writer.discard();
+    throw;
+  }
+}
+
+task<> expect_record(io::any_stream source) {
+  io::buffered_reader reader(std::move(source));
+  const std::optional<std::string> record = co_await reader.read_until("\n", 100);
+  EXPECT_TRUE(record == sentence);
+}
+
+task<> talk_through_buffers() {
+  auto memory = io::memory_stream::pair({.capacity = 8});
+  co_await when_all(expect_record(memory.first), say_buffered(memory.second));
+  co_await memory.first.close();
+  auto sockets = io::unix_stream::pair();
+  co_await when_all(expect_record(sockets.first), say_buffered(sockets.second));
+}
+
 task<> read_own_program() {
   const std::filesystem::path path = "/proc/self/exe";
   io::file program = co_await io::file::open(path);
@@ -111,9 +136,10 @@ void on_one_worker(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 5> io_workloads{{
+constexpr std::array<workload, 6> io_workloads{{
     {"Tcp", &between_two_pools<&talk_over_tcp>},
     {"PipeAndUdp", &between_two_pools<&talk_over_pipe_and_udp>},
+    {"Buffers", &on_one_worker<&talk_through_buffers>},
     {"File", &on_one_worker<&read_own_program>},
     {"Signal", &on_one_worker<&catch_signal>},
     {"Select", &on_one_worker<&select_among_pipes>},

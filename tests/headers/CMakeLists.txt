@@ -9,12 +9,12 @@ foreach(layer IN ITEMS coro weft io ${optional_parts})
   list(FILTER headers EXCLUDE REGEX "/detail/|/log_pattern\\.hpp$")
   set(include_paths "$<TARGET_PROPERTY:weft_${layer},INTERFACE_INCLUDE_DIRECTORIES>")
   foreach(header IN LISTS headers)
-    set(name Headers.CompilesAloneWithoutLiburingOrSpdlog/${header})
+    set(name Headers.CompilesAloneWithoutPrivateDependencies/${header})
     add_test(NAME ${name} COMMAND_EXPAND_LISTS
              COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -Wall -Wextra -Wpedantic -Werror
                      "-I$<JOIN:${include_paths},;-I>" -fsyntax-only -MD -MF - -include ${header}
                      -x c++ /dev/null)
     set_tests_properties(${name} PROPERTIES
-                         FAIL_REGULAR_EXPRESSION "/spdlog/;/fmt/;/liburing[./];/io_uring\\.h[^p]")
+                         FAIL_REGULAR_EXPRESSION "/spdlog/;/fmt/;/openssl/;/liburing[./];/io_uring\\.h[^p]")
   endforeach()
 endforeach()

@@ -1,4 +1,5 @@
 #include <optional>
+#include <random>
 #include <vector>
 
 #include "io_support.hpp"
@@ -79,6 +80,88 @@ IO_TEST(BufferedReader, BytesFollowLinesWithoutAGap) {
   const failure seen = co_await failure_of(reader.read_exactly(room));
   EXPECT_EQ(seen.code, errc::end_of_stream);
   EXPECT_EQ(seen.bytes, 3U);
+}
+
+/// What `read_until` should make of `text`, by the plainest means.
+lines split_plainly(std::string_view text, std::string_view delimiter, std::size_t limit) {
+  lines found;
+  for (std::size_t end = 0; (end = text.find(delimiter)) != std::string_view::npos;) {
+    if (end > limit) break;
+    found.emplace_back(text.substr(0, end));
+    text.remove_prefix(end + delimiter.size());
+  }
+  found.emplace_back(text);  // A failure consumes nothing.
+  return found;
+}
+
+task<lines> split_by_reader(buffered_reader& reader, std::string_view delimiter, int limit) {
+  lines found;
+  try {
+    for (;;) {
+      std::optional<std::string> record = co_await reader.read_until(delimiter, limit);
+      if (!record.has_value()) break;
+      found.push_back(*record);
+    }
+  } catch (const transfer_error& error) {
+    EXPECT_THAT(error.code(), ::testing::AnyOf(errc::limit_exceeded, errc::end_of_stream));
+  }
+  std::string rest = co_await reader.read_to_end(1000);
+  found.push_back(std::move(rest));
+  co_return found;
+}
+
+IO_TEST(ReadUntil, AgreesWithAPlainSplitHoweverTheBytesArrive) {
+  for (unsigned seed = 1; seed <= 300; ++seed) {
+    std::minstd_rand random(seed);
+    const auto letters = [&](std::size_t size) {
+      std::string text;
+      while (text.size() < size) text += random() % 2 == 0 ? 'a' : 'b';
+      return text;
+    };
+    const std::string text = letters(random() % 60);
+    const std::string delimiter = letters(1 + random() % 4);
+    const auto limit = static_cast<int>(random() % 16);
+    auto ends = memory_stream::pair({.max_read_size = 1 + seed % 5});
+    co_await ends.first.write_all(text);
+    co_await ends.first.close();
+    buffered_reader reader(ends.second);
+    const lines found = co_await split_by_reader(reader, delimiter, limit);
+    EXPECT_EQ(found, split_plainly(text, delimiter, static_cast<std::size_t>(limit))) << seed;
+  }
+}
+
+IO_TEST(ReadUntil, RefusesWithoutWaitingAndTellsAnEndInsideARecordFromAClean) {
+  auto ends = memory_stream::pair();
+  buffered_reader reader(ends.second);
+  EXPECT_THROW(static_cast<void>(reader.read_until("", 1)), std::invalid_argument);
+  EXPECT_THROW(static_cast<void>(reader.read_until("x", -1)), std::invalid_argument);
+  co_await ends.first.write_all("1234");
+  const failure over = co_await failure_of(reader.read_until("\r\n\r\n", 3));
+  EXPECT_EQ(over.code, errc::limit_exceeded);
+  EXPECT_THAT(over.what, HasSubstr("the limit is 3"));
+  co_await ends.first.close();
+  const failure cut = co_await failure_of(reader.read_until("\r\n\r\n", 4));
+  EXPECT_EQ(cut.code, errc::end_of_stream);
+  const std::optional<std::string> last = co_await reader.read_until("4", 3);
+  const std::optional<std::string> none = co_await reader.read_until("4", 3);
+  EXPECT_EQ(last, "123");
+  EXPECT_EQ(none, std::nullopt);
+}
+
+IO_TEST(ReadToEnd, TheLimitIsExactAndNeitherItNorATimeoutConsumesAnything) {
+  auto ends = memory_stream::pair();
+  const std::string bytes = pattern(10'000);
+  co_await ends.first.write_all(bytes);
+  buffered_reader reader(ends.second);
+  const failure over = co_await failure_of(reader.read_to_end(9'999));
+  EXPECT_EQ(over.code, errc::limit_exceeded);
+  const failure late = co_await failure_of(with_timeout(reader.read_to_end(10'000), 1ms));
+  EXPECT_EQ(late.kind, failure::timeout);
+  co_await ends.first.close();
+  const std::string all = co_await reader.read_to_end(10'000);
+  const std::string nothing = co_await reader.read_to_end(0);
+  EXPECT_TRUE(all == bytes);
+  EXPECT_EQ(nothing, "");
 }
 
 }  // namespace

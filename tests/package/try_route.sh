@@ -20,6 +20,8 @@ install_weft() {
   mv staging prefix
 }
 
+has_tls() { [[ -e $build/pkgconfig/weft-tls.pc ]]; }
+
 is_gcc_12() {
   "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1 <<'END'
 #if defined(__clang__) || __GNUC__ > 12
@@ -48,7 +50,21 @@ build_consumer() {
     echo "a program without I/O links liburing" >&2
     exit 1
   fi
+  if [[ $(ldd out/main) == *libssl* ]]; then
+    echo "a program without TLS links OpenSSL" >&2
+    exit 1
+  fi
+  if has_tls; then out/with_tls; fi
   expect_refusal cmake --build out --target awaits
+}
+
+# build_by_pkg_config PROGRAM MODULE
+build_by_pkg_config() {
+  local flags
+  flags=$(PKG_CONFIG_PATH=$modules:${PKG_CONFIG_PATH:-} pkg-config --cflags --libs "$2")
+  # shellcheck disable=SC2086  # Each holds several words.
+  "${CXX:-c++}" -std=c++20 ${CXXFLAGS:-} "consumer/$1.cpp" $flags ${LDFLAGS:-} \
+    -Wl,-rpath,"$modules/.." -o "out/$1"
 }
 
 case $route in
@@ -74,11 +90,12 @@ case $route in
   pkg_config)
     install_weft
     modules=$(dirname "$(find "$work/prefix" -name weft-io.pc)")
-    flags=$(PKG_CONFIG_PATH=$modules:${PKG_CONFIG_PATH:-} pkg-config --cflags --libs weft-io)
     mkdir out
-    # shellcheck disable=SC2086  # Each holds several words.
-    "${CXX:-c++}" -std=c++20 ${CXXFLAGS:-} consumer/main.cpp $flags ${LDFLAGS:-} \
-      -Wl,-rpath,"$modules/.." -o out/main
+    build_by_pkg_config main weft-io
+    if has_tls; then
+      build_by_pkg_config with_tls weft-tls
+      out/with_tls
+    fi
     expect_refusal prefix/bin/weft-check-awaits consumer/awaits.cxx
     ;;
   deb)

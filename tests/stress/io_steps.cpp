@@ -1,18 +1,15 @@
-// Steps that use sockets, all within this process.
+// Steps that use sockets and streams in memory, all within this process.
 
-#include <algorithm>
 #include <array>
-#include <cstddef>
-#include <span>
 #include <stop_token>
 #include <system_error>
 #include <utility>
-#include <vector>
 
 #include <weft/io.hpp>
 
 #include "stress/branch.hpp"
 #include "stress/checks.hpp"
+#include "stress/transfer.hpp"
 
 namespace weft::stress {
 namespace {
@@ -23,52 +20,6 @@ struct short_lived_stream {
 
   io::tcp_stream stream;
 };
-
-/// So that a byte which is lost or comes twice shows in the next.
-std::byte byte_at(std::size_t position) { return static_cast<std::byte>(position % 251); }
-
-task<> write_piece(io::stream& sink, std::span<const std::byte>& rest, random_source& rng) {
-  const stays_home guard;
-  const auto piece = rest.first(std::min<std::size_t>(rest.size(), 1U << rng.between(6, 14)));
-  std::size_t written = piece.size();
-  try {
-    co_await with_timeout(sink.write_all(piece), rng.short_duration());
-  } catch (const timeout_error& late) {
-    written = late.bytes_transferred();
-  }
-  rest = rest.subspan(written);
-}
-
-task<> write_pattern(world& shared, io::stream& sink, std::size_t size, random_source rng) {
-  std::vector<std::byte> bytes(size);
-  for (std::size_t i = 0; i < size; ++i) bytes[i] = byte_at(i);
-  for (std::span<const std::byte> rest = bytes; !rest.empty();) {
-    co_await elsewhere(shared, rng.split(), write_piece(sink, rest, rng));
-  }
-}
-
-task<> read_piece(io::stream& source, std::size_t& position) {
-  const stays_home guard;
-  std::vector<std::byte> room(4096);
-  const std::size_t count = co_await source.read_some(room);
-  check(count > 0, "a stream ends only after its last byte");
-  for (const std::byte each : std::span(room).first(count)) {
-    check(each == byte_at(position++), "a timeout loses no byte and repeats none");
-  }
-}
-
-task<> read_pattern(io::stream& source, std::size_t size, random_source rng) {
-  for (std::size_t position = 0; position < size;) {
-    co_await with_random_timeout(read_piece(source, position), rng);
-  }
-}
-
-task<> transfer(branch& self, io::socket_stream& sink, io::socket_stream& source) {
-  const auto size = static_cast<std::size_t>(self.rng.between(1, 1 << self.rng.below(15)));
-  co_await when_all(
-      elsewhere(self.shared, self.rng.split(), read_pattern(source, size, self.rng.split())),
-      write_pattern(self.shared, sink, size, self.rng.split()));
-}
 
 task<> accept_into(io::tcp_listener& listener, io::tcp_stream& accepted) {
   const stays_home guard;
@@ -150,6 +101,12 @@ task<> talk_over_tcp(branch self) {
 task<> talk_over_pair(branch self) {
   std::pair<io::unix_stream, io::unix_stream> ends = io::unix_stream::pair();
   ends.first.set_send_buffer_size(1);  // The least that the kernel allows, so that writes wait.
+  co_await transfer(self, ends.first, ends.second);
+}
+
+task<> talk_in_memory(branch self) {
+  auto ends = io::memory_stream::pair(
+      {.capacity = self.rng.between(64, 4096), .max_read_size = self.rng.between(64, 4096)});
   co_await transfer(self, ends.first, ends.second);
 }
 

@@ -21,7 +21,7 @@ if(WEFT_URL)
     message(FATAL_ERROR "weft added its ${CMAKE_MATCH_1} to this project")
   endif()
 else()
-  find_package(weft 1.0 REQUIRED OPTIONAL_COMPONENTS prometheus)
+  find_package(weft 1.0 REQUIRED OPTIONAL_COMPONENTS prometheus tls)
 endif()
 
 add_executable(main main.cpp)
@@ -34,6 +34,11 @@ weft_check_awaits(awaits)
 
 add_executable(without_io without_io.cpp)
 target_link_libraries(without_io PRIVATE weft::weft $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
+
+if(TARGET weft::tls)
+  add_executable(with_tls with_tls.cpp)
+  target_link_libraries(with_tls PRIVATE weft::tls)
+endif()
 
 # These properties take in whatever the linked targets pass on.
 set(leaked "$<TARGET_PROPERTY:main,COMPILE_OPTIONS>$<TARGET_PROPERTY:main,COMPILE_DEFINITIONS>")
