@@ -141,7 +141,12 @@ class spawn_plan {
 
   [[nodiscard]] const std::string& program() const noexcept { return settings_.arguments.front(); }
   int check(int result) const { return check_result(result, "start", program()); }
-  int keep(int fd) { return kept_.emplace_back(unique_fd(fd)).get(); }
+  /// Closes `fd` if it throws.
+  int keep(int fd) {
+    unique_fd owned(fd);
+    kept_.push_back(std::move(owned));
+    return fd;
+  }
 
   const command_settings& settings_;
   posix_spawn_file_actions_t actions_;
