@@ -39,6 +39,7 @@ bool stream_state::begin_close() noexcept {
   // else.
   if ((word_.fetch_or(closed, std::memory_order_relaxed) & closed) != 0) return false;
   abort_pending();
+  close_begun_.set();
   return true;
 }
 

@@ -55,6 +55,9 @@ class stream_state {
     return (word_.load(std::memory_order_relaxed) & closed) != 0;
   }
 
+  /// For a use that waits for something else, where `abort_pending` cannot reach it.
+  [[nodiscard]] auto wait_for_close() noexcept { return close_begun_.wait(); }
+
   /// What a transfer in `direction` must claim.
   [[nodiscard]] sides sides_for(sides direction) const noexcept {
     return has_one_position_ ? sides::both : direction;
@@ -90,6 +93,7 @@ class stream_state {
 
   std::atomic<std::uint32_t> word_{one_use};
   bool has_one_position_;
+  event close_begun_;
   event* unused_ = nullptr;  // Set by a `close` that waits.
 };
 
