@@ -51,8 +51,9 @@ class file : public stream {
 };
 
 /// A duplicate of descriptor 0, 1 or 2, be that a file, a pipe, a socket or a terminal. Closing it
-/// leaves the original open, and its flags are never changed. It bypasses the buffers of `std::cin`
-/// and `std::cout`. Throws `std::system_error` if the program has closed that stream.
+/// leaves the original open, and its flags are treated as those of any adopted descriptor: a
+/// blocking one stays so. It bypasses the buffers of `std::cin` and `std::cout`. Throws
+/// `std::system_error` if the program has closed that stream.
 [[nodiscard]] file standard_input();
 [[nodiscard]] file standard_output();
 [[nodiscard]] file standard_error();
