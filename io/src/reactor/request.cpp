@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include <span>
+#include <utility>
 
 #include <weft/detail/signal_mask.hpp>
 
@@ -49,6 +51,17 @@ int write_pipe(const io_request& request) noexcept {
   const sigpipe_guard guard;
   const int result = transfer_on_pipe(request, direction::out, pieces);
   if (result == -EPIPE) guard.discard_signal();
+  return result;
+}
+
+int source_of(const io_request& request) noexcept { return *static_cast<int*>(request.data); }
+
+int splice_out(const io_request& request) noexcept {
+  const sigpipe_guard guard;
+  const int result = result_of(
+      ::splice(source_of(request), nullptr, request.fd, nullptr, request.size, SPLICE_F_NONBLOCK));
+  // It sends in pieces, so the signal may come with a short count in place of EPIPE.
+  if (result != -EAGAIN && std::cmp_less(result, request.size)) guard.discard_signal();
   return result;
 }
 
@@ -119,6 +132,8 @@ int perform_once(const io_request& request) noexcept {
       return read_pipe(request);
     case opcode::write_pipe:
       return write_pipe(request);
+    case opcode::splice_out:
+      return splice_out(request);
     case opcode::nothing:
       return 0;
     case opcode::read_file: {
@@ -127,6 +142,11 @@ int perform_once(const io_request& request) noexcept {
     }
     case opcode::write_file:
       return result_of(::pwritev2(fd, static_cast<iovec*>(data), count, request.offset, 0));
+    case opcode::send_file:  // Helper threads block SIGPIPE.
+      return result_of(::sendfile(fd, source_of(request), nullptr, request.size));
+    case opcode::copy_range:
+      return result_of(
+          ::copy_file_range(source_of(request), nullptr, fd, nullptr, request.size, 0));
     case opcode::open:
       return result_of(::open(static_cast<char*>(data), request.flags, request.size));
     case opcode::sync:
@@ -154,7 +174,7 @@ int perform(const io_request& request) noexcept {
 
 bool is_output(opcode code) noexcept {
   return code == opcode::send || code == opcode::send_message || code == opcode::send_messages ||
-         code == opcode::await_writable || code == opcode::write_pipe;
+         code == opcode::await_writable || code == opcode::write_pipe || code == opcode::splice_out;
 }
 
 }  // namespace weft::detail

@@ -27,11 +27,14 @@ enum class opcode : std::uint8_t {
   await_writable,
   read_pipe,   ///< Into `data`.
   write_pipe,  ///< `data` is `size` iovecs.
+  splice_out,  ///< `data` is the descriptor of a pipe that holds `size` bytes.
   nothing,     ///< Returns 0 at once.
 
   // A file is never "not ready". Without a ring, these block a helper thread.
   read_file,   ///< Into `data`, from `offset`.
   write_file,  ///< `data` is `size` iovecs.
+  send_file,   ///< `data` is the descriptor of the source. A full socket gives -EAGAIN.
+  copy_range,  ///< `data` is the descriptor of the source.
   open,        ///< `data` is the path, and `size` the permissions.
   sync,
   sync_data,
@@ -70,7 +73,8 @@ struct io_request {
 int perform(const io_request& request) noexcept;
 
 /// Whether a ring must not be given this file work. It leaves the file offset where it was after a
-/// short write, and moves it without the lock that `write` takes. Either overwrites data.
+/// short write, and moves it without the lock that `write` takes. Either overwrites data. It has no
+/// `send_file` or `copy_range` at all, and those always use the file offset.
 inline bool needs_own_thread(const io_request& request) noexcept {
   return request.offset == current_offset;
 }

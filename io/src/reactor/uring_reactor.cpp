@@ -145,8 +145,11 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
     case opcode::await_writable:
     case opcode::read_pipe:
     case opcode::write_pipe:
+    case opcode::splice_out:
     case opcode::nothing:
-      die("an operation that waits for readiness came to the ring");
+    case opcode::send_file:
+    case opcode::copy_range:
+      die("an operation that a ring cannot do came to it");
   }
 }
 
