@@ -1,5 +1,6 @@
-// Copies a file, reading the next block while the last one is written.
+// Copies a file, within the kernel where the file system allows it.
 
+#include <array>
 #include <cstddef>
 #include <exception>
 #include <filesystem>
@@ -7,9 +8,6 @@
 #include <span>
 #include <stdexcept>
 #include <system_error>
-#include <tuple>
-#include <utility>
-#include <vector>
 
 #include <weft/io.hpp>
 
@@ -23,22 +21,16 @@ weft::task<> copy_contents(fs::path from, fs::path to) {
   if (fs::equivalent(from, to, no_target)) {
     throw std::invalid_argument(from.string() + " and " + to.string() + " are the same file");
   }
-  constexpr std::size_t block_size = std::size_t{1} << 20U;
-  std::vector<std::byte> full(block_size);
-  std::vector<std::byte> spare(block_size);
 
   // Read first: a source that cannot be read must not cost the target its contents.
   file source = co_await file::open(from);
-  std::size_t size = co_await source.read_some(full);
+  std::array<std::byte, 65'536> start{};
+  const std::size_t size = co_await source.read_some(start);
   const fs::perms permissions = fs::status(from).permissions() & fs::perms::all;
   file target = co_await file::open(to, weft::io::file_mode::write, permissions);
 
-  while (size != 0) {
-    const auto results = co_await weft::when_all(source.read_some(spare),
-                                                 target.write_all(std::span(full).first(size)));
-    size = std::get<0>(results);
-    std::swap(full, spare);
-  }
+  co_await target.write_all(std::span(start).first(size));
+  if (size != 0) co_await weft::io::copy(source, target);  // A terminal says "the end" only once.
   co_await target.close();  // Some file systems report a failed write only here.
 }
 

@@ -1,10 +1,8 @@
-// Forwards each connection to another address. It reads only when its last write has ended, so a
-// slow side slows the other down and memory stays flat.
+// Forwards each connection to another address. A copy reads only when its last write has ended, so
+// a slow side slows the other down and memory stays flat.
 
-#include <array>
 #include <exception>
 #include <iostream>
-#include <span>
 #include <string>
 #include <utility>
 
@@ -18,12 +16,7 @@ using weft::io::tcp_stream;
 
 weft::task<> pump(tcp_stream& from, tcp_stream& to) {
   to.set_no_delay(true);
-  std::array<std::byte, 65'536> buffer;
-  for (;;) {
-    const std::size_t size = co_await from.read_some(buffer);
-    if (size == 0) break;
-    co_await to.write_all(std::span(buffer).first(size));
-  }
+  co_await weft::io::copy(from, to);
   to.shutdown_write();  // The other direction goes on.
 }
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -43,6 +44,16 @@ class Servers(unittest.TestCase):
             peer.shutdown(socket.SHUT_WR)
             self.assertTrue(received.result() == sent)
 
+    def test_a_reset_passes_through_the_proxy_as_a_reset(self):
+        target = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        port = self.start("tcp_proxy", "0", "127.0.0.1", str(target.getsockname()[1]))
+        with socket.create_connection(("127.0.0.1", port)) as peer:
+            with target.accept()[0] as server:
+                server.sendall(b"x")
+                self.assertEqual(peer.recv(1), b"x")
+                server.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.assertRaises(ConnectionResetError, peer.recv, 1)
+
     def test_a_drain_that_times_out_is_a_failure(self):
         target = str(self.start("echo_server", "0"))
         servers = []
@@ -76,6 +87,17 @@ class FileCopy(unittest.TestCase):
             self.source.write_bytes(os.urandom(size))
             self.assertEqual(run("file_copy", self.source, self.target).returncode, 0)
             self.assertTrue(self.target.read_bytes() == self.source.read_bytes())
+
+    def test_a_source_without_a_size_is_copied_whole(self):
+        sent = os.urandom(300_000)
+        subprocess.run([PROGRAMS / "file_copy", "/dev/stdin", self.target], input=sent, check=True)
+        self.assertTrue(self.target.read_bytes() == sent)
+
+    def test_a_full_target_is_named(self):
+        self.source.write_bytes(b"x")
+        result = run("file_copy", self.source, "/dev/full")
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("/dev/full: No space left", result.stderr)
 
     def test_a_bad_source_is_named_and_spares_the_target(self):
         self.target.write_text("precious")
