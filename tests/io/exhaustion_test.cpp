@@ -21,11 +21,17 @@ namespace {
 
 /// What the next calls of `accept4` on this thread fail with, last first.
 thread_local std::vector<int>* accept_errors = nullptr;
+/// Unless it is zero, what they all fail with.
+thread_local int lasting_accept_error = 0;
 
 }  // namespace
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int accept4(int fd, sockaddr* peer, socklen_t* length, int flags) {
+  if (lasting_accept_error != 0) {
+    errno = lasting_accept_error;
+    return -1;
+  }
   if (accept_errors == nullptr || accept_errors->empty()) {
     return static_cast<int>(::syscall(SYS_accept4, fd, peer, length, flags));
   }
@@ -45,6 +51,15 @@ IO_TEST(Accept, SkipsEveryErrorOfAQueuedConnection) {
   accept_errors = nullptr;
   EXPECT_TRUE(ends.server.is_open());
   EXPECT_TRUE(errors.empty());
+}
+
+IO_TEST(Accept, AnErrorThatStaysDoesNotKeepATimeoutFromEndingIt) {
+  tcp_listener listener = tcp_listener::bind("127.0.0.1", 0);
+  const tcp_stream client = co_await tcp_stream::connect(listener.local_endpoint());
+  lasting_accept_error = EOPNOTSUPP;
+  const failure seen = co_await failure_of(with_timeout(listener.accept(), 5ms));
+  lasting_accept_error = 0;
+  EXPECT_EQ(seen.kind, failure::timeout);
 }
 
 task<> greet(tcp_stream peer) { co_await peer.write_all("hi"); }

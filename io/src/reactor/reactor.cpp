@@ -95,10 +95,12 @@ void reactor::watch(io_operation& waiting) noexcept {
   if (result < 0) end(waiting, result);
 }
 
-void reactor::serve_watched(timeout limit) noexcept {
+bool reactor::serve_watched(timeout limit) noexcept {
   operation_list ended;
   if (watched_.collect(limit, ended)) was_woken_ = true;
+  const bool has_ended_any = !ended.empty();
   while (io_operation* const over = ended.pop_front()) end(*over, over->result);
+  return has_ended_any;
 }
 
 void reactor::cancel(io_operation& stopping) noexcept {

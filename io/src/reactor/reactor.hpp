@@ -69,7 +69,8 @@ class reactor : public poller {
 
   /// Performs the operation once its descriptor is ready.
   void watch(io_operation& waiting) noexcept;
-  void serve_watched(timeout limit) noexcept;
+  /// True if it has ended an operation.
+  bool serve_watched(timeout limit) noexcept;
   void end(io_operation& over, int result) noexcept;
   /// Gives file work to a helper thread. For a fresh operation this needs no lock.
   void offload(io_operation& work) noexcept;

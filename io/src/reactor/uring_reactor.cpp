@@ -52,12 +52,12 @@ void uring_reactor::run(timeout limit) noexcept {
     const bool is_all_in = fill(limit != no_wait);
     if (!is_all_in) limit = no_wait;
     if (limit != no_wait || ring_->needs_enter()) enter(limit);
-    const bool has_reaped = reap() != 0;
+    const bool has_progress = reap();
     // One call may deliver only part of what is ready. But what is due on another thread stays
     // flagged whatever we do, so go on only while there is progress.
     const bool has_more =
         !queue_.empty() || (!watched_.empty() && !polls_watched_) || ring_->needs_enter();
-    if (is_all_in && !(has_reaped && has_more)) return;
+    if (is_all_in && !(has_progress && has_more)) return;
     limit = no_wait;
   }
 }
@@ -173,25 +173,31 @@ void uring_reactor::enter(timeout limit) noexcept {
   die("io_uring_enter failed: " + code_of(result).message());
 }
 
-unsigned uring_reactor::reap() noexcept {
+/// True if there was progress. A descriptor that stays ready while its call says EAGAIN is none, or
+/// `run` would never return to the timer that ends that call.
+bool uring_reactor::reap() noexcept {
+  bool has_progress = false;
   unsigned count = 0;
   unsigned head = 0;
   io_uring_cqe* completion = nullptr;
   io_uring_for_each_cqe(ring_.get(), head, completion) {
     ++count;
+    if (completion->user_data == mark_of_watched) {
+      polls_watched_ = false;
+      has_progress = serve_watched(no_wait) || has_progress;
+      continue;
+    }
+    has_progress = true;
     if (completion->user_data == mark_of_wake_fd) {
       polls_wake_fd_ = false;
       was_woken_ = true;
-    } else if (completion->user_data == mark_of_watched) {
-      polls_watched_ = false;
-      serve_watched(no_wait);
     } else if (completion->user_data != mark_of_cancel) {
       on_completion(*static_cast<io_operation*>(io_uring_cqe_get_data(completion)),
                     completion->res);
     }
   }
   io_uring_cq_advance(ring_.get(), count);
-  return count;
+  return has_progress;
 }
 
 void uring_reactor::on_completion(io_operation& completed, int result) noexcept {

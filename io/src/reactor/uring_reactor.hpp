@@ -37,7 +37,7 @@ class uring_reactor final : public reactor {
   void stop_polling() noexcept;
   void prepare(io_uring_sqe& entry, const io_request& request) const noexcept;
   void enter(timeout limit) noexcept;
-  unsigned reap() noexcept;
+  bool reap() noexcept;
   void on_completion(io_operation& completed, int result) noexcept;
 
   bool is_ring_borrowed_;
