@@ -12,6 +12,7 @@ function(weft_lint_together name)
     get_target_property(sources ${target} SOURCES)
     get_target_property(folder ${target} SOURCE_DIR)
     list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/]")
+    list(TRANSFORM sources REPLACE "/[^/]+/\\.\\./" "/")  # So that a file of two targets counts once.
     target_sources(lint_${name} PRIVATE ${sources})
     target_include_directories(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
     target_compile_definitions(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
@@ -19,9 +20,10 @@ function(weft_lint_together name)
   endforeach()
 endfunction()
 
-weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_test_plugin)
+weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_tls
+                   weft_test_plugin)
 weft_lint_together(examples chat_server echo_server file_copy http_service http_service_parts
-                   merge_sort pipeline scheduling tcp_proxy word_count)
+                   merge_sort pipeline run_commands scheduling tcp_proxy word_count)
 # Each main gets a name of its own, and may still leave out its return.
 set_target_properties(lint_examples PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
 target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)
@@ -31,4 +33,4 @@ weft_lint_together(benchmarks weft_bench)
 weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
                    weft_fault_tests alignment_tests plugin_tests word_count_tests example_test_support)
 weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
-                   prometheus_tests http_service_tests weft_stress)
+                   prometheus_tests tls_tests http_service_tests weft_stress)

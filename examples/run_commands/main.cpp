@@ -17,7 +17,6 @@
 #include <tuple>
 
 #include <weft/io.hpp>
-#include <weft/io/process.hpp>
 
 #include "command_lines.hpp"
 #include "console.hpp"

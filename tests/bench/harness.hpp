@@ -64,6 +64,7 @@ void add_submission(suite& all);
 void add_messaging(suite& all);
 void add_races(suite& all);
 void add_io(suite& all);
+void add_copy(suite& all);
 void add_latency(suite& all);
 void add_memory(suite& all);
 void add_idle(suite& all);

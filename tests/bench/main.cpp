@@ -17,9 +17,10 @@ int main(int argc, char** argv) try {
   CLI11_PARSE(app, argc, argv);
 
   bench::suite all;
-  for (const auto add : {bench::add_fork_join, bench::add_loops, bench::add_sort_and_scan,
-                         bench::add_submission, bench::add_messaging, bench::add_races,
-                         bench::add_io, bench::add_latency, bench::add_memory, bench::add_idle}) {
+  for (const auto add :
+       {bench::add_fork_join, bench::add_loops, bench::add_sort_and_scan, bench::add_submission,
+        bench::add_messaging, bench::add_races, bench::add_io, bench::add_copy, bench::add_latency,
+        bench::add_memory, bench::add_idle}) {
     add(all);
   }
   std::erase_if(all, [&](const auto& each) { return each.name.find(filter) == std::string::npos; });

@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include <weft/io.hpp>
-#include <weft/io/process.hpp>
 
 #include "faults/heap.hpp"
 #include "faults/interposed.hpp"

@@ -85,6 +85,13 @@ task<> talk_through_buffers() {
   co_await when_all(expect_record(sockets.first), say_buffered(sockets.second));
 }
 
+task<> copy_between_pipes(executor& away) {
+  std::pair<io::descriptor, io::descriptor> from = io::descriptor::pipe();
+  std::pair<io::descriptor, io::descriptor> to = io::descriptor::pipe();
+  co_await when_all(say_elsewhere(away, from.second), expect_sentence(to.first),
+                    io::copy_exactly(from.first, to.second, sentence.size() + 1));
+}
+
 task<> read_own_program() {
   const std::filesystem::path path = "/proc/self/exe";
   io::file program = co_await io::file::open(path);
@@ -136,10 +143,11 @@ void on_one_worker(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 6> io_workloads{{
+constexpr std::array<workload, 7> io_workloads{{
     {"Tcp", &between_two_pools<&talk_over_tcp>},
     {"PipeAndUdp", &between_two_pools<&talk_over_pipe_and_udp>},
     {"Buffers", &on_one_worker<&talk_through_buffers>},
+    {"Copy", &between_two_pools<&copy_between_pipes>},
     {"File", &on_one_worker<&read_own_program>},
     {"Signal", &on_one_worker<&catch_signal>},
     {"Select", &on_one_worker<&select_among_pipes>},

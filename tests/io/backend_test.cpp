@@ -1,8 +1,5 @@
 // The choice of backend. Each case changes its process for good, and so runs in a child.
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -15,19 +12,6 @@
 // NOLINTBEGIN(concurrency-mt-unsafe): the environment changes before any thread starts.
 namespace weft::testing::io_tests::backends {
 namespace {
-
-/// Makes a system call of this process fail with `error`.
-void deny(unsigned call, unsigned error) {
-  std::array<sock_filter, 4> filter{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | error),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  }};
-  const sock_fprog program{.len = filter.size(), .filter = filter.data()};
-  ASSERT_EQ(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
 
 task<std::string> use_sockets_files_and_timers() {
   const scratch_folder folder;

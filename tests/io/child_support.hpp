@@ -6,8 +6,6 @@
 #include <string>
 #include <utility>
 
-#include <weft/io/process.hpp>
-
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests {

@@ -38,6 +38,9 @@ void run_test(task<> (*body)());
 /// Whether the kernel lets this process make a ring, asked without weft.
 bool kernel_allows_rings();
 
+/// Makes the system `call` fail with `error`, on this thread and those that it starts.
+void deny(unsigned call, unsigned error);
+
 /// What an operation threw.
 struct failure {
   enum kind_type : std::uint8_t { none, system, cancelled, timeout, logic };

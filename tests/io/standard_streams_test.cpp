@@ -57,7 +57,7 @@ class redirection {
   std::pair<int, int> flags_;
 };
 
-#define CHILD_TEST(name)                                \
+#define STANDARD_STREAMS_TEST(name)                     \
   task<> child_##name();                                \
   TEST(StandardStreams, name) {                         \
     expect_in_child([] { sync_wait(child_##name()); }); \
@@ -98,7 +98,7 @@ link new_link(medium kind, const standard_stream& stream) {
   return {.near = ends[0], .far = ends[1]};
 }
 
-CHILD_TEST(InputWaitsWithoutAThreadAndCanBeCancelled) {
+STANDARD_STREAMS_TEST(InputWaitsWithoutAThreadAndCanBeCancelled) {
   const std::string sent = pattern(300'000);
   for (const medium kind : all_media) {
     const link ends = new_link(kind, input);
@@ -116,7 +116,7 @@ CHILD_TEST(InputWaitsWithoutAThreadAndCanBeCancelled) {
   }
 }
 
-CHILD_TEST(OutputThatNobodyReadsCanBeCancelledAndGoesOn) {
+STANDARD_STREAMS_TEST(OutputThatNobodyReadsCanBeCancelledAndGoesOn) {
   const std::string sent = pattern(1'000'000);
   for (const standard_stream& stream : {output, error}) {
     for (const medium kind : all_media) {
@@ -134,7 +134,7 @@ CHILD_TEST(OutputThatNobodyReadsCanBeCancelledAndGoesOn) {
   }
 }
 
-CHILD_TEST(OutputWhoseReaderIsGoneFailsWithoutASignal) {
+STANDARD_STREAMS_TEST(OutputWhoseReaderIsGoneFailsWithoutASignal) {
   for (const medium kind : all_media) {
     const link ends = new_link(kind, output);
     const redirection redirected(output, ends.near);
@@ -146,7 +146,7 @@ CHILD_TEST(OutputWhoseReaderIsGoneFailsWithoutASignal) {
   }
 }
 
-CHILD_TEST(ATerminalGivesLinesAndEndsAtControlD) {
+STANDARD_STREAMS_TEST(ATerminalGivesLinesAndEndsAtControlD) {
   const link ends = new_terminal();
   const redirection redirected(input, ends.near);
   descriptor keyboard = descriptor::adopt(ends.far);
@@ -156,7 +156,7 @@ CHILD_TEST(ATerminalGivesLinesAndEndsAtControlD) {
   EXPECT_EQ(typed, "one\ntwo\n");
 }
 
-CHILD_TEST(InputFromAFileSharesItsOffset) {
+STANDARD_STREAMS_TEST(InputFromAFileSharesItsOffset) {
   const scratch_folder folder;
   std::ofstream(folder / "input") << "abcdef";
   const redirection redirected(input, ::open((folder / "input").c_str(), O_RDONLY));
@@ -169,7 +169,7 @@ CHILD_TEST(InputFromAFileSharesItsOffset) {
   EXPECT_EQ(::lseek(STDIN_FILENO, 0, SEEK_CUR), 4);
 }
 
-CHILD_TEST(WritersToOneFileDoNotOverwriteEachOther) {
+STANDARD_STREAMS_TEST(WritersToOneFileDoNotOverwriteEachOther) {
   const scratch_folder folder;
   for (const int mode : {O_TRUNC, O_APPEND}) {
     std::ofstream(folder / "log") << "old ";
@@ -187,7 +187,7 @@ CHILD_TEST(WritersToOneFileDoNotOverwriteEachOther) {
   }
 }
 
-CHILD_TEST(TheNullDeviceIsEmptyAndTakesEverything) {
+STANDARD_STREAMS_TEST(TheNullDeviceIsEmptyAndTakesEverything) {
   for (const int mode : {0, O_NONBLOCK}) {
     const redirection from_nothing(input, ::open("/dev/null", O_RDONLY | mode));
     const redirection to_nothing(output, ::open("/dev/null", O_WRONLY | mode));
@@ -200,7 +200,7 @@ CHILD_TEST(TheNullDeviceIsEmptyAndTakesEverything) {
   }
 }
 
-CHILD_TEST(TheWrongDirectionFailsAtOnce) {
+STANDARD_STREAMS_TEST(TheWrongDirectionFailsAtOnce) {
   const link ends = new_link(medium::pipe, input);
   const redirection from_pipe(input, ends.near);
   const redirection to_pipe(output, ends.far);
@@ -212,7 +212,7 @@ CHILD_TEST(TheWrongDirectionFailsAtOnce) {
   EXPECT_EQ(reading.code, std::errc::bad_file_descriptor);
 }
 
-CHILD_TEST(OneThatIsClosedIsNamed) {
+STANDARD_STREAMS_TEST(OneThatIsClosedIsNamed) {
   for (const standard_stream& stream : {input, output, error}) {
     const redirection closed(stream, -1);
     co_await settle();  // What this opens must not pass for the stream.

@@ -27,10 +27,13 @@ constexpr std::array leaves{&sleep_briefly,     &sleep_briefly,   &hold_mutex,  
                             &throw_error,       &select_messages, &select_locks, &broadcast_values,
                             &watch_value,       &pass_batches,    &share_lock,   &share_job,
                             &take_as_completed, &talk_in_memory};
-constexpr std::array io_leaves{
-    &talk_over_tcp,  &talk_over_pair,           &close_under_reader, &serve_clients,
-    &select_sockets, &exchange_datagrams,       &use_file_in_turn,   &use_file_at_once,
-    &race_addresses, &exchange_datagram_batches};
+constexpr std::array io_leaves{&talk_over_tcp,        &talk_over_pair,
+                               &close_under_reader,   &serve_clients,
+                               &select_sockets,       &exchange_datagrams,
+                               &use_file_in_turn,     &use_file_at_once,
+                               &race_addresses,       &exchange_datagram_batches,
+                               &copy_through_sockets, &run_child_process,
+                               &end_child_process};
 constexpr std::array forks{
     &fork_two,          &fork_two,          &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,        &loop_in_parallel, &race,

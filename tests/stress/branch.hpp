@@ -141,5 +141,9 @@ task<> exchange_datagram_batches(branch self);
 
 task<> use_file_in_turn(branch self);
 task<> use_file_at_once(branch self);
+task<> copy_through_sockets(branch self);
+
+task<> run_child_process(branch self);
+task<> end_child_process(branch self);
 
 }  // namespace weft::stress

@@ -8,6 +8,8 @@
 #include <thread>
 #include <utility>
 
+#include <weft/io/errors.hpp>
+
 #include "stress/checks.hpp"
 
 namespace weft::stress {
@@ -178,6 +180,8 @@ void world::absorb(const std::exception_ptr& error) noexcept {
   } catch (const timeout_error&) {
   } catch (const rejected_error&) {
   } catch (const no_thread_error&) {
+  } catch (const io::transfer_error& lost) {  // Of a copy that was cancelled with bytes in hand.
+    check(lost.code() == std::errc::operation_canceled, lost.what());
   } catch (const std::exception& other) {
     fail(std::string("no exception comes unprovoked, but this did: ") + other.what());
   }

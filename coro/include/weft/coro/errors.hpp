@@ -17,7 +17,7 @@ class cancelled_error : public std::runtime_error {
  public:
   explicit cancelled_error(std::size_t bytes_transferred = 0);
 
-  /// How far a `read_exactly` or `write_all` got; otherwise zero.
+  /// How far a `read_exactly`, `write_all` or `copy` got; otherwise zero.
   [[nodiscard]] std::size_t bytes_transferred() const noexcept { return bytes_transferred_; }
 
  private:
@@ -29,7 +29,7 @@ class timeout_error : public std::runtime_error {
  public:
   explicit timeout_error(std::size_t bytes_transferred = 0);
 
-  /// How far a `read_exactly` or `write_all` got; otherwise zero.
+  /// How far a `read_exactly`, `write_all` or `copy` got; otherwise zero.
   [[nodiscard]] std::size_t bytes_transferred() const noexcept { return bytes_transferred_; }
 
  private:

@@ -10,7 +10,7 @@ namespace weft::io {
 
 /// The failures that have no `errno`. Compare them with `std::system_error::code()`.
 enum class errc : std::uint8_t {
-  end_of_stream = 1,  ///< It came before `read_exactly` had filled its buffer.
+  end_of_stream = 1,  ///< It came before all that the call needs.
   line_too_long,      ///< `read_line` passed its limit.
   host_not_found,     ///< The name has no address.
   resolver_failed,    ///< The name service gave no answer. A later try may work.
@@ -24,7 +24,7 @@ class transfer_error : public std::system_error {
  public:
   transfer_error(std::error_code code, const std::string& what, std::size_t bytes_transferred);
 
-  /// How far a `read_exactly` or `write_all` got; otherwise zero.
+  /// How far a `read_exactly`, `write_all` or `copy` got; otherwise zero.
   [[nodiscard]] std::size_t bytes_transferred() const noexcept { return bytes_transferred_; }
 
  private:
