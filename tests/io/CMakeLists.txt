@@ -20,4 +20,8 @@ if(TARGET echo_server)
   add_test(NAME IoExamples.WorkAsRealPrograms
            COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/examples_test.py" "${PROJECT_BINARY_DIR}/bin")
   set_tests_properties(IoExamples.WorkAsRealPrograms PROPERTIES TIMEOUT 120)
+  add_test(NAME IoExamples.WorkOnEpoll
+           COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/examples_test.py" "${PROJECT_BINARY_DIR}/bin")
+  set_tests_properties(IoExamples.WorkOnEpoll PROPERTIES TIMEOUT 120
+                       ENVIRONMENT WEFT_IO_BACKEND=epoll)
 endif()

@@ -1,5 +1,6 @@
 """Runs the I/O examples, from the folder given, as their users would."""
 
+import contextlib
 import os
 import signal
 import socket
@@ -53,6 +54,20 @@ class Servers(unittest.TestCase):
                 self.assertEqual(peer.recv(1), b"x")
                 server.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             self.assertRaises(ConnectionResetError, peer.recv, 1)
+
+    def test_a_reset_that_meets_an_upload_passes_through_the_proxy_as_a_reset(self):
+        target = self.enterContext(socket.create_server(("127.0.0.1", 0)))
+        port = self.start("tcp_proxy", "0", "127.0.0.1", str(target.getsockname()[1]))
+        for _ in range(5):
+            with socket.create_connection(("127.0.0.1", port)) as peer:
+                with target.accept()[0] as server:
+                    for _ in range(300):  # Each reply gives the proxy a turn, until it is stuck too.
+                        with contextlib.suppress(BlockingIOError):
+                            peer.send(bytes(1 << 20), socket.MSG_DONTWAIT)
+                        server.sendall(b"x")
+                        self.assertEqual(peer.recv(1), b"x")
+                    server.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.assertRaises(ConnectionResetError, peer.recv, 1)
 
     def test_a_drain_that_times_out_is_a_failure(self):
         target = str(self.start("echo_server", "0"))
