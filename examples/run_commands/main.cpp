@@ -27,9 +27,9 @@ namespace {
 using seconds = std::chrono::duration<double>;
 
 constexpr const char* description =
-    R"(Runs each line of standard input with `sh -c`, several at a time. A command gets no input,
-and its output is printed in one piece when it has ended. One that passes a limit is ended, with
-all that it has started, and its output is dropped. A terminal shows a progress line.
+    R"(Runs each line of standard input with `sh -c`, several at a time. A command gets no input
+and cannot use the terminal. Its output is printed in one piece when it has ended. One that passes a
+limit is ended, with its process group, and its output is dropped. A terminal shows a progress line.
 
 The exit status is 0 if every command succeeded, 1 if one did not, and 2 for bad options or input.
 Ctrl-C or SIGTERM ends the running commands, and then this program.

@@ -1,9 +1,13 @@
 // How a child process ends: by itself, by a signal, by a cancellation or with its owner.
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <stop_token>
 
 #include "child_support.hpp"
+#include "support/descriptor_limit.hpp"
 
 namespace weft::testing::io_tests {
 namespace {
@@ -90,6 +94,55 @@ TEST(ChildEnd, SigkillComesWhenTheGracePeriodIsOver) {
   EXPECT_THROW(clock.block_on(waiting), cancelled_error);
   EXPECT_TRUE(has_no_child());
   EXPECT_EQ(sync_wait(child.wait()), by_sigkill);
+}
+
+TEST(ChildEnd, ALackOfDescriptorsDoesNotCutAGroupsGracePeriodShort) {
+  test_executor clock;
+  process child = clock.block_on(start_until_ready(group_with("trap '' TERM; printf r; exec cat")));
+  future<exit_status> ending = clock.spawn(child.terminate());
+  {
+    const descriptor_limit shortage;
+    clock.run_until_idle();
+    siginfo_t found{};
+    ::waitid(P_PID, static_cast<id_t>(child.pid()), &found, WEXITED | WNOWAIT);
+    clock.advance(9s);
+  }
+  sync_wait(child.input().write_all("alive"));
+  EXPECT_EQ(sync_wait(read_text(child.output(), 5)), "alive");
+  EXPECT_EQ(clock.block_on(ending), by_sigterm);
+}
+
+TEST(ChildEnd, AWaitThatFailsLeavesTheChildRunning) {
+  process child = sync_wait(start_until_ready(obedient()));
+  {
+    work_stealing_pool without_reactor({.threads = 1});
+    const descriptor_limit shortage;
+    EXPECT_THROW(without_reactor.spawn(child.wait()).get(), std::system_error);
+  }
+  sync_wait(child.input().close());
+  EXPECT_EQ(sync_wait(child.wait()), exit_status{.code = 0});
+}
+
+TEST(ChildEnd, AChildThatADebuggerHoldsBlocksNoThread) {
+  process child = sync_wait(start_until_ready(obedient()));
+  constexpr const char* seize = R"(
+import ctypes, sys
+print(ctypes.CDLL(None).ptrace(0x4206, int(sys.argv[1]), None, None), flush=True)
+sys.stdin.read())";
+  process debugger = sync_wait(process::start({"python3", "-c", seize, std::to_string(child.pid())},
+                                              {.input = stdio::pipe, .output = stdio::pipe}));
+  const bool is_traced = sync_wait(read_text(debugger.output(), 1)) == "0";
+  auto ended = descriptor::adopt(static_cast<int>(::syscall(SYS_pidfd_open, child.pid(), 0)));
+  child.send_signal(SIGKILL);
+  sync_wait(ended.wait_readable());
+
+  test_executor clock;
+  future<exit_status> waiting = clock.spawn(child.wait());
+  clock.advance(1s);
+  EXPECT_EQ(waiting.is_ready(), !is_traced);
+  sync_wait(debugger.terminate());
+  EXPECT_EQ(clock.block_on(waiting), by_sigkill);
+  if (!is_traced) GTEST_SKIP() << "ptrace is forbidden here";
 }
 
 TEST(ChildEnd, ShutdownNowDoesNotCutTheGracePeriodShort) {

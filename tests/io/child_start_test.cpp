@@ -89,6 +89,29 @@ CHILD_TEST(ChildStart, TheProgramIsFoundFromTheChildsPathAndDirectory) {
   co_await expect_refusal(searched.set_env("PATH", "a:b"), std::errc::permission_denied, "b/tool");
 }
 
+CHILD_TEST(ChildStart, AnotherDirectoryGetsNoStalePwd) {
+  const process_result printed =
+      co_await process::run(command("printenv", "PWD").set_directory("/"));
+  EXPECT_EQ(printed.output, "");
+}
+
+task<> write_and_run(std::filesystem::path path) {
+  for (int i = 0; i < 25; ++i) {
+    file script = co_await file::open(path, file_mode::write, std::filesystem::perms::owner_all);
+    co_await write_and_close(script, "#!/bin/sh\necho ran\n");
+    const std::string output = co_await output_of(command(path));
+    EXPECT_EQ(output, "ran\n");
+  }
+}
+
+TEST(ChildStart, AProgramThatWasJustWrittenRunsWhileOtherWorkersStartChildren) {
+  const scratch_folder folder;
+  work_stealing_pool pool({.threads = 4});
+  pool.spawn(when_all(write_and_run(folder / "a"), write_and_run(folder / "b"),
+                      write_and_run(folder / "c"), write_and_run(folder / "d")))
+      .get();
+}
+
 CHILD_TEST(ChildStart, AnErrorNamesItsCause) {
   constexpr std::errc missing = std::errc::no_such_file_or_directory;
   const scratch_folder folder;

@@ -116,7 +116,9 @@ task<> copy_large_file(const descriptor_use& source, const descriptor_use& sink,
       const int ready = co_await io_call(sink.request(opcode::await_writable));
       co_await propagate(sink.check(ready));
     }
-    step.size = progress.next_size(largest_file_step);
+    // No more than there is. Older kernels would hold back the tail, as if more were to come.
+    step.size =
+        progress.next_size(std::min<std::uint64_t>(largest_file_step, end - progress.written));
     const int result = co_await io_call(step);
     if (sends && result == -EAGAIN) continue;
     if (result == -EXDEV && step.code == opcode::copy_range) {

@@ -7,6 +7,7 @@
 #include <weft/coro/sleep.hpp>
 #include <weft/run_blocking.hpp>
 
+#include "back_off.hpp"
 #include "processes/pidfd.hpp"
 #include "processes/process_group.hpp"
 
@@ -81,14 +82,14 @@ int child_process::send_signal(int number) noexcept {
 
 task<io::exit_status> child_process::wait(std::shared_ptr<child_process> self) {
   status ended = co_await try_await(process_ended(self->pidfd_));
-  if (!ended.ok()) {
+  if (ended.is_cancelled()) {
     status_or<io::exit_status> terminated = co_await try_await(terminate(self));
     co_await propagate(terminated);
-    co_await propagate(ended);
   }
+  co_await propagate(ended);
   const cancel_scope uncancellable(link_kind::shield);
   const mutex::guard turn = co_await self->reaping_.lock();
-  co_return co_await propagate(self->reap());
+  co_return co_await self->reap();
 }
 
 task<io::exit_status> child_process::terminate(std::shared_ptr<child_process> self) {
@@ -103,25 +104,38 @@ task<io::exit_status> child_process::terminate(std::shared_ptr<child_process> se
     status ended = co_await try_await(process_ended(self->pidfd_));
     co_await propagate(ended);
   }
-  co_return co_await propagate(self->reap());
+  co_return co_await self->reap();
 }
 
 task<> child_process::all_ended() {
   status ended = co_await try_await(process_ended(pidfd_));
-  if (ended.ok() && has_own_group_) ended = co_await try_await(process_group_ended(pid_));
   co_await propagate(ended);
+  // Finding the members takes descriptors, and a lack of those must not cost them their time.
+  for (back_off shortage; has_own_group_;) {
+    ended = co_await try_await(process_group_ended(pid_));
+    if (ended.ok()) co_return;
+    ended = co_await try_await(shortage.pause());
+    co_await propagate(ended);
+  }
 }
 
-status_or<io::exit_status> child_process::reap() noexcept {
+task<io::exit_status> child_process::reap() {
+  // A debugger learns of the end first, and no event says when it has let go.
+  int result = try_reap();
+  for (back_off traced; result == -EAGAIN; result = try_reap()) co_await traced.pause();
+  co_await propagate(failure(result, "wait for"));
+  co_return *status_;  // It never changes again.
+}
+
+int child_process::try_reap() noexcept {
   const lock_guard lock(lock_);
-  if (!status_.has_value()) {
-    siginfo_t found;
-    const int result = wait_on_pidfd(pidfd_->fd(), found, 0);
-    if (result < 0) return failure(result, "wait for");
-    status_ = found.si_code == CLD_EXITED ? io::exit_status{.code = found.si_status}
-                                          : io::exit_status{.signal = found.si_status};
-  }
-  return status_or<io::exit_status>(std::in_place, *status_);
+  if (status_.has_value()) return 0;
+  siginfo_t found;
+  if (const int result = wait_on_pidfd(pidfd_->fd(), found, WNOHANG); result < 0) return result;
+  if (found.si_pid == 0) return -EAGAIN;
+  status_ = found.si_code == CLD_EXITED ? io::exit_status{.code = found.si_status}
+                                        : io::exit_status{.signal = found.si_status};
+  return 0;
 }
 
 bool child_process::is_reaped() noexcept {

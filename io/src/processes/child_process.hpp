@@ -42,7 +42,9 @@ class child_process {
 
  private:
   /// Needs the child to have ended.
-  status_or<io::exit_status> reap() noexcept;
+  task<io::exit_status> reap();
+  /// Returns 0 or a negative `errno`.
+  int try_reap() noexcept;
   [[nodiscard]] bool is_reaped() noexcept;
   /// The child, and all of its own group.
   task<> all_ended();

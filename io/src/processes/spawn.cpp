@@ -4,6 +4,8 @@
 #include <spawn.h>
 
 #include <csignal>
+#include <mutex>
+#include <shared_mutex>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -37,9 +39,9 @@ std::vector<std::string> environment_of(const command_settings& settings) {
   if (settings.inherits_environment && ::environ != nullptr) {
     for (char** each = ::environ; *each != nullptr; ++each) {
       const std::string_view entry = *each;
-      if (!settings.variables.contains(entry.substr(0, entry.find('=')))) {
-        entries.emplace_back(entry);
-      }
+      const std::string_view name = entry.substr(0, entry.find('='));
+      const bool is_stale = name == "PWD" && settings.directory.has_value();
+      if (!is_stale && !settings.variables.contains(name)) entries.emplace_back(entry);
     }
   }
   for (const auto& [name, value] : settings.variables) {
@@ -121,9 +123,16 @@ class spawn_plan {
     keep(check(open_pidfd(::getpid())));
     check(-::posix_spawn_file_actions_addclosefrom_np(&actions_, STDERR_FILENO + 1));
     pid_t pid = 0;
-    const int error = ::posix_spawn(&pid, path.c_str(), &actions_, &attributes_,
-                                    null_terminated(settings_.arguments).data(),
-                                    null_terminated(environment).data());
+    const auto attempt = [&](auto /*lock*/) {
+      return ::posix_spawn(&pid, path.c_str(), &actions_, &attributes_,
+                           null_terminated(settings_.arguments).data(),
+                           null_terminated(environment).data());
+    };
+    // Until its `exec`, a child has all our descriptors. So another thread's child may hold a
+    // program open for writing that we have closed. The exclusive lock waits for all such children.
+    static std::shared_mutex spawning;
+    int error = attempt(std::shared_lock(spawning));
+    if (error == ETXTBSY) error = attempt(std::unique_lock(spawning));
     if (error == 0) return pid;
     throw std::system_error(code_of(-error), describe_call("start", path, remark_on_exec(error)));
   }
