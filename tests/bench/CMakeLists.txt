@@ -1,5 +1,6 @@
 find_package(TBB REQUIRED)
 find_package(Boost 1.81 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 find_package(Java 17 REQUIRED COMPONENTS Development)
 include(UseJava)
 
@@ -9,8 +10,9 @@ get_target_property(jar weft_bench_jdk JAR_FILE)
 set(tokio_peer "${CMAKE_CURRENT_BINARY_DIR}/tokio_peer/target/release/tokio_peer")
 
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
-weft_program(weft_bench ${sources}
-             LINK weft::io TBB::tbb Boost::headers PkgConfig::liburing spdlog::spdlog)
+weft_program(weft_bench ${sources} ../tls/authority.cpp
+             LINK weft::tls OpenSSL::SSL TBB::tbb Boost::headers PkgConfig::liburing
+                  spdlog::spdlog)
 target_compile_definitions(weft_bench PRIVATE
                            "JDK_PEER_COMMAND=\"'${Java_JAVA_EXECUTABLE}' -jar '${jar}'\""
                            "TOKIO_PEER_COMMAND=\"'${tokio_peer}'\"")

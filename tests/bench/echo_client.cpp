@@ -37,11 +37,7 @@ int tcp_socket() {
 }
 
 int listen_on_loopback(sockaddr_in& address) {
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &files);
-
+  lift_file_limit();
   address.sin_family = AF_INET;
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
@@ -94,6 +90,23 @@ long checked_call(long result, const char* call) {
   return result;
 }
 
+void lift_file_limit() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+}
+
+int connect_on_loopback(int port) {
+  sockaddr_in address{};
+  address.sin_family = AF_INET;
+  address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  address.sin_port = htons(static_cast<std::uint16_t>(port));
+  const int fd = tcp_socket();
+  checked_call(::connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address), "connect");
+  return fd;
+}
+
 void open_ring(io_uring& ring, int entries) {
   const int error = io_uring_queue_init(static_cast<unsigned>(entries), &ring,
                                         IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
@@ -106,11 +119,7 @@ echo_figures measure_echo(const echo_server& server, int connections, int round_
   io_uring ring{};
   open_ring(ring, 2 * connections);
   std::vector<connection> all(static_cast<std::size_t>(connections));
-  for (connection& each : all) {
-    each.fd = tcp_socket();
-    checked_call(::connect(each.fd, reinterpret_cast<sockaddr*>(&address), sizeof address),
-                 "connect");
-  }
+  for (connection& each : all) each.fd = connect_on_loopback(ntohs(address.sin_port));
 
   exchange(ring, all, connections);  // Once every connection has answered, all are accepted.
   const stopwatch watch;

@@ -24,6 +24,11 @@ void echo_on_bare_ring(int listener, int connections);
 /// Gives `result`, or throws if it is negative.
 long checked_call(long result, const char* call);
 
+void lift_file_limit();
+
+/// Gives a blocking socket with TCP_NODELAY.
+int connect_on_loopback(int port);
+
 /// A ring for the calling thread alone.
 void open_ring(io_uring& ring, int entries);
 

@@ -65,6 +65,7 @@ void add_messaging(suite& all);
 void add_races(suite& all);
 void add_io(suite& all);
 void add_copy(suite& all);
+void add_tls(suite& all);
 void add_latency(suite& all);
 void add_memory(suite& all);
 void add_idle(suite& all);

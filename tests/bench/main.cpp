@@ -19,8 +19,8 @@ int main(int argc, char** argv) try {
   bench::suite all;
   for (const auto add :
        {bench::add_fork_join, bench::add_loops, bench::add_sort_and_scan, bench::add_submission,
-        bench::add_messaging, bench::add_races, bench::add_io, bench::add_copy, bench::add_latency,
-        bench::add_memory, bench::add_idle}) {
+        bench::add_messaging, bench::add_races, bench::add_io, bench::add_copy, bench::add_tls,
+        bench::add_latency, bench::add_memory, bench::add_idle}) {
     add(all);
   }
   std::erase_if(all, [&](const auto& each) { return each.name.find(filter) == std::string::npos; });
