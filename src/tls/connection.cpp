@@ -1,6 +1,8 @@
 #include "connection.hpp"
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <chrono>
 #include <new>
@@ -13,9 +15,10 @@
 namespace weft::detail {
 namespace {
 
-// A pending read holds its buffer, so a connection waits with a small one unless more is on its
-// way.
-constexpr std::size_t idle_input_size = 2048;
+// A pending read holds its buffer. So unless more is on its way, a connection waits with one that
+// would have held its last message, up to one record.
+constexpr std::size_t least_idle_input = 2048;
+constexpr std::size_t most_idle_input = SSL3_RT_MAX_PLAIN_LENGTH + 1024;
 constexpr std::size_t busy_input_size = tls_engine::most_written + 1024;
 /// A larger output buffer is freed once it is sent.
 constexpr std::size_t most_kept_output = 512;
@@ -89,6 +92,7 @@ task<std::size_t> tls_connection::drive(const char* call, bool is_transfer, Atte
       const std::span<std::byte> room = room_for_input(is_inside_record);
       status_or<std::size_t> read = co_await try_await(transport_.read_some(room));
       const std::size_t size = co_await propagate(read);
+      message_size_ = (was_filled_ ? message_size_ : 0) + size;
       was_filled_ = size == room.size();
       turn.received = room.first(size);
       if (size == 0) ended = errors.failure(tls::errc::truncated);
@@ -106,7 +110,9 @@ bool tls_connection::take_receiving_turn() noexcept {
 
 std::span<std::byte> tls_connection::room_for_input(bool is_inside_record) {
   const bool is_busy = was_filled_ || (is_inside_record && incoming_size_ == busy_input_size);
-  const std::size_t size = is_busy ? busy_input_size : idle_input_size;
+  const std::size_t size =
+      is_busy ? busy_input_size
+              : std::clamp(std::bit_ceil(message_size_ + 1), least_idle_input, most_idle_input);
   if (size != incoming_size_) {
     incoming_ = std::make_unique_for_overwrite<std::byte[]>(size);  // NOLINT(*-avoid-c-arrays)
     incoming_size_ = size;

@@ -84,6 +84,7 @@ class tls_connection final : public stream_state {
   // Guarded by `is_receiving_`.
   std::unique_ptr<std::byte[]> incoming_;  // NOLINT(modernize-avoid-c-arrays): not zeroed.
   std::size_t incoming_size_ = 0;
+  std::size_t message_size_ = 0;  // The last read, and those before it that filled their buffer.
   bool was_filled_ = false;
 
   mutex sending_;
