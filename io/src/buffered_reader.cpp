@@ -212,8 +212,13 @@ task<> buffered_reader::read_exactly(mutable_buffer buffer) {
   while (unread().size() + direct < room.size()) {
     const std::span<std::byte> rest = room.subspan(unread().size() + direct);
     const bool is_direct = direct > 0 || is_worth_a_call(rest);
-    task<std::size_t> next = is_direct ? source()->read(rest) : fill(room.size());
-    detail::status_or<std::size_t> step = co_await detail::try_await(next);
+    detail::status_or<std::size_t> step = detail::status::cancelled();
+    try {
+      task<std::size_t> next = is_direct ? source()->read(rest) : fill(room.size());
+      step = co_await detail::try_await(next);
+    } catch (const std::bad_alloc&) {
+      step = reading.failure(std::make_error_code(std::errc::not_enough_memory));
+    }
     detail::status failed = step.take_status();
     if (failed.ok() && step.value() != 0) {
       if (is_direct) direct += step.value();

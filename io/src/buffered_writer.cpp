@@ -8,6 +8,7 @@
 #include <weft/detail/poller.hpp>
 #include <weft/io/buffered_writer.hpp>
 #include <weft/io/detail/pieces.hpp>
+#include <weft/io/detail/write_out.hpp>
 
 #include "system.hpp"
 
@@ -16,7 +17,7 @@ namespace weft::detail {
 class write_buffer final : public stream_state {
  public:
   write_buffer(io::any_stream sink, std::size_t capacity) noexcept
-      : sink_(std::move(sink)), capacity_(capacity) {}
+      : given_(std::move(sink)), capacity_(capacity) {}
 
   [[nodiscard]] std::string name() const override { return sink_.name(); }
 
@@ -43,40 +44,44 @@ class write_buffer final : public stream_state {
 
   /// During a use of the writing side.
   task<> flush() {
-    status ended = co_await try_await(sink_.write_all(bytes_));
-    bytes_.erase(0, ended.ok() ? bytes_.size() : progress_of(ended));
+    const bool had_bytes = !bytes_.empty() || is_interrupted_;
+    status ended = co_await try_await(write_out(bytes_, sink_));
+    is_interrupted_ = had_bytes && ended.is_cancelled();
     has_failed_ = !ended.ok() && !ended.is_cancelled();
-    // What went out was written by earlier calls, and is none of this one's progress.
-    const stream_use errors(this, "flush", sides::none, true);
-    co_await propagate(errors.with_progress(std::move(ended), 0));
+    co_await propagate(ended);
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return bytes_.size(); }
-  void clear() noexcept { bytes_.clear(); }
+  void clear() noexcept {
+    bytes_.clear();
+    is_interrupted_ = false;
+  }
 
  private:
   // `buffered_writer` offers neither.
   task<std::size_t> read(std::span<std::byte> /*room*/) override { return {}; }
   task<> shutdown_write() override { return {}; }
 
-  void abort_pending() noexcept override {}
+  void abort_pending() noexcept override { given_ = {}; }
 
   void dispose() noexcept override {
-    if (!bytes_.empty() && !has_failed_) {
-      const status loss = status::of([&] {
-        return std::runtime_error(describe_call("buffered_writer on", name()) + " dropped " +
-                                  std::to_string(bytes_.size()) +
-                                  " bytes. Await flush(), or call discard(), before it ends.");
-      });
-      report_io_error(loss.error());
-    }
-    sink_ = {};
+    if (has_failed_ || (bytes_.empty() && !is_interrupted_)) return;
+    const status loss = status::of([&] {
+      const std::string lost = bytes_.empty()
+                                   ? "ended in the middle of a flush"
+                                   : "dropped " + std::to_string(bytes_.size()) + " bytes";
+      return std::runtime_error(describe_call("buffered_writer on", name(), lost) +
+                                ". Await flush(), or call discard(), before it ends.");
+    });
+    report_io_error(loss.error());
   }
 
-  io::any_stream sink_;
+  io::any_stream given_;         // It may own the stream,
+  io::any_stream sink_{given_};  // which this borrows, for calls that outlast the writer.
   std::size_t capacity_;
   std::string bytes_;
   bool has_failed_ = false;
+  bool is_interrupted_ = false;  // A stream such as TLS may have taken bytes and not sent them.
 };
 
 namespace {

@@ -49,14 +49,17 @@ task<std::size_t> stream_adapter_base::read(std::span<std::byte> room) {
 }
 
 task<std::size_t> stream_adapter_base::write(std::span<iovec> pieces) {
-  if (pieces.empty()) {
+  if (pieces.empty() && !is_behind_) {
     co_await cancellation_point();
     co_return 0;
   }
-  const std::span<const std::byte> first = bytes_of(pieces.front());
+  const auto first = pieces.empty() ? std::span<const std::byte>() : bytes_of(pieces.front());
   status_or<std::size_t> ended =
       co_await try_await(until_closed(call_write_some(first), "write_some"));
-  const std::size_t count = co_await propagate(ended);
+  status failed = ended.take_status();
+  is_behind_ = !failed.ok() && (is_behind_ || progress_of(failed) != 0);
+  co_await propagate(failed);
+  const std::size_t count = ended.take();
   require_within(count, first.size(), "write_some");
   co_return count;
 }

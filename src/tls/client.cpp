@@ -47,7 +47,7 @@ tls_host::tls_host(std::string_view given) {
   if (is_address) return;
   if (given.ends_with('.')) given.remove_suffix(1);
   text = given;
-  if (!is_host_name(text)) {
+  if (!is_host_name(text) || is_ip_address(text)) {
     throw std::invalid_argument(
         "weft: TLS needs the server's host name or IP address, without a scheme or a port, and in "
         "ASCII (Punycode), but was given '" +
@@ -88,7 +88,9 @@ openssl_ptr<SSL> tls_client::make_connection(const tls_host& host, session_place
   if (host.is_address) {  // SNI is for names only.
     check_openssl(X509_VERIFY_PARAM_set1_ip_asc(wanted, host.text.c_str()) == 1);
   } else {
-    X509_VERIFY_PARAM_set_hostflags(wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    // By its subject, a client's certificate from the same authority could pass for a server's.
+    X509_VERIFY_PARAM_set_hostflags(
+        wanted, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
     check_openssl(X509_VERIFY_PARAM_set1_host(wanted, host.text.data(), host.text.size()) == 1 &&
                   SSL_set_tlsext_host_name(connection.get(), host.text.c_str()) == 1);
   }
@@ -100,7 +102,7 @@ openssl_ptr<SSL> tls_client::make_connection(const tls_host& host, session_place
 void tls_client::resume_session(SSL* connection, std::string_view server) {
   const lock_guard lock(lock_);
   const auto saved = std::ranges::find(sessions_, server, &saved_session::server);
-  if (saved == sessions_.end()) return;
+  if (saved == sessions_.end() || has_expired_peer(saved->session.get())) return;
   check_openssl(SSL_set_session(connection, saved->session.get()) == 1);
   // A ticket of TLS 1.3 is for one use, and each connection brings new ones.
   if (SSL_SESSION_get_protocol_version(saved->session.get()) >= TLS1_3_VERSION) {

@@ -5,11 +5,11 @@
 #include <bit>
 #include <cerrno>
 #include <chrono>
-#include <new>
 
 #include <weft/coro/sleep.hpp>
 #include <weft/coro/yield.hpp>
 #include <weft/io/detail/tcp_transport.hpp>
+#include <weft/io/detail/write_out.hpp>
 #include <weft/tls/errors.hpp>
 
 namespace weft::detail {
@@ -25,6 +25,18 @@ constexpr std::size_t most_kept_output = 512;
 
 constexpr auto unawaited_send_limit = std::chrono::milliseconds(100);
 constexpr auto linger_limit = std::chrono::seconds(1);
+
+constexpr const char* broken_write = "an earlier write failed part of the way";
+
+tls_engine::step refusal(int code, const char* cause) noexcept {
+  return {.next = tls_engine::need::failed, .failure = {{code, std::system_category()}, cause}};
+}
+
+bool is_running_in(const stop_node* scope) noexcept {
+  const stop_node* above = this_thread.scope;
+  while (above != nullptr && above != scope) above = above->parent();
+  return above != nullptr;
+}
 
 }  // namespace
 
@@ -127,12 +139,9 @@ task<> tls_connection::send() {
     const lock_guard lock(lock_);
     engine_.take_output(outgoing_);
   }
-  status ended = co_await try_await(transport_.write_all(outgoing_));
-  outgoing_.erase(0, ended.ok() ? outgoing_.size() : progress_of(ended));
+  status ended = co_await try_await(write_out(outgoing_, transport_));
   if (outgoing_.empty() && outgoing_.capacity() > most_kept_output) outgoing_.shrink_to_fit();
-  // The transport's count is of records, and means nothing to our caller.
-  const stream_use errors(this, "write", sides::none, true);
-  co_await propagate(errors.with_progress(std::move(ended), 0));
+  co_await propagate(ended);
 }
 
 task<> tls_connection::handshake() {
@@ -155,53 +164,65 @@ task<> tls_connection::handshake() {
 }
 
 task<std::size_t> tls_connection::read(std::span<std::byte> room) {
-  return drive("read", true, [room](tls_engine& engine) { return engine.read(room); });
+  return drive("read", true, [this, room](tls_engine& engine) {
+    return is_closing_ ? refusal(EBADF, "closed on this side") : engine.read(room);
+  });
 }
 
 task<std::size_t> tls_connection::write(std::span<iovec> pieces) {
   status sent;
-  if (is_behind_) sent = co_await try_await(send());
+  if (writer_ == writer::behind) sent = co_await try_await(send());
   co_await propagate(sent);
-  is_behind_ = false;
+  if (writer_ == writer::behind) writer_ = writer::even;
 
-  const auto attempt = [pieces](tls_engine& engine) { return engine.write(pieces); };
+  const auto attempt = [this, pieces](tls_engine& engine) {
+    if (is_closing_) return refusal(EBADF, "closed on this side");
+    return writer_ == writer::broken ? refusal(EPIPE, broken_write) : engine.write(pieces);
+  };
   status_or<std::size_t> sealed = co_await try_await(drive("write", true, attempt));
   const std::size_t count = co_await propagate(sealed);
   if (count == 0) co_return 0;
-  const stream_use errors(this, "write", sides::none, true);
-  try {
-    sent = co_await try_await(send());
-  } catch (const std::bad_alloc&) {
-    sent = errors.failure({ENOMEM, std::system_category()});  // This can carry the count.
+
+  writer_ = writer::broken;  // Until the caller is sure to learn the count.
+  sent = co_await try_await(send());
+  if (!sent.ok()) {
+    sent = stream_use(this, "write", sides::none, true).with_progress(std::move(sent), count);
+    if (progress_of(sent) == count) writer_ = writer::behind;
+    co_await propagate(sent);
   }
-  is_behind_ = !sent.ok();
-  if (!sent.ok()) co_await propagate(errors.with_progress(std::move(sent), count));
+  writer_ = writer::even;
   co_return count;
 }
 
 task<> tls_connection::shutdown_write() {
-  const auto attempt = [](tls_engine& engine) { return engine.notify_close(); };
+  const auto attempt = [this](tls_engine& engine) {
+    return writer_ == writer::broken ? refusal(EPIPE, broken_write) : engine.notify_close();
+  };
   status_or<std::size_t> sealed = co_await try_await(drive("shutdown_write", true, attempt));
   co_await propagate(sealed.take_status());
   status sent = co_await try_await(send());
   co_await propagate(sent);
-  is_behind_ = false;
+  writer_ = writer::even;
 }
 
 /// Even a peer with nothing to say sends session tickets and a `close_notify`. TCP would answer
-/// those with a reset once we have closed, and drop what it has yet to deliver.
+/// those with a reset once we have closed, and drop what it has yet to deliver. This claims no
+/// side, since a reader may be pending (T2).
 task<> tls_connection::await_peers_end() {
-  stream_use reading(this, "close", sides::reading, true);
-  co_await propagate(reading.begin());
   std::array<std::byte, 1024> dropped;
+  const auto attempt = [&dropped](tls_engine& engine) { return engine.read(dropped); };
   for (;;) {
-    status_or<std::size_t> ended = co_await try_await(read(dropped));
+    status_or<std::size_t> ended = co_await try_await(drive("close", true, attempt));
     const std::size_t size = co_await propagate(ended);
     if (size == 0) co_return;
   }
 }
 
 task<> tls_connection::prepare_close() {
+  {
+    const lock_guard lock(lock_);
+    is_closing_ = true;
+  }
   status notified;
   bool is_loss = false;
   {
@@ -209,7 +230,8 @@ task<> tls_connection::prepare_close() {
     notified = writing.begin();
     if (notified.ok()) {
       notified = co_await try_await(shutdown_write());
-      is_loss = is_behind_ || notified.is_cancelled();  // Otherwise the peer has just left first.
+      // Any other failure has been thrown already, or means that the peer has left first.
+      is_loss = writer_ == writer::behind || notified.is_cancelled();
     }
   }
   // However this ends, all that is left to do is to close.
@@ -226,11 +248,12 @@ void tls_connection::abort_pending() noexcept {
 // Each exchange pairs with the other: whoever comes second sees all that the first has done.
 
 bool tls_connection::take_back() noexcept {
-  return !is_lent_.exchange(false, std::memory_order_acq_rel);
+  return lent_to_.exchange(nullptr, std::memory_order_acq_rel) == nullptr;
 }
 
 void tls_connection::release() noexcept {
-  if (!is_lent_.exchange(false, std::memory_order_acq_rel)) stream_state::release();
+  const stop_node* const handler = lent_to_.exchange(nullptr, std::memory_order_acq_rel);
+  if (!is_running_in(handler) || is_in_use()) stream_state::release();
 }
 
 }  // namespace weft::detail

@@ -11,6 +11,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -39,9 +40,12 @@ class tls_connection final : public stream_state {
   task<std::size_t> write(std::span<iovec> pieces) override;
   task<> shutdown_write() override;
 
-  /// From now until `take_back`, the owner's end leaves it open, for `serve` to close once it knows
-  /// how the handler has ended. Relaxed: no other thread has it yet.
-  void lend() noexcept { is_lent_.store(true, std::memory_order_relaxed); }
+  /// Until `take_back`, an owner that ends inside `handler` with no call pending leaves it open,
+  /// for `serve` to close once it knows how the handler has ended. Relaxed: no other thread has it
+  /// yet.
+  void lend(const stop_node& handler) noexcept {
+    lent_to_.store(&handler, std::memory_order_relaxed);
+  }
   /// Whether the owner has ended, so that the caller owns it now.
   bool take_back() noexcept;
   void release() noexcept override;
@@ -56,6 +60,12 @@ class tls_connection final : public stream_state {
 
  private:
   class receiving_turn;
+
+  enum class writer : std::uint8_t {
+    even,
+    behind,  ///< A write has left records unsent, and has said so.
+    broken,  ///< The same, but its exception could not, so the caller might repeat those bytes.
+  };
 
   /// Repeats `attempt(engine)`, and sends and receives for it, until it is done or fails.
   template <class Attempt>
@@ -73,11 +83,12 @@ class tls_connection final : public stream_state {
   std::shared_ptr<void> context_;
   io::any_stream transport_;
   std::string host_;
-  std::atomic<bool> is_lent_{false};
+  std::atomic<const stop_node*> lent_to_{nullptr};
 
   futex_mutex lock_;
   tls_engine engine_;
   bool is_receiving_ = false;               // Guarded by `lock_`.
+  bool is_closing_ = false;                 // The same.
   bool has_waiter_ = false;                 // The same.
   countdown receive_ended_{"TLS read", 1};  // Changes under `lock_`.
 
@@ -88,8 +99,8 @@ class tls_connection final : public stream_state {
   bool was_filled_ = false;
 
   mutex sending_;
-  std::string outgoing_;    // Guarded by `sending_`.
-  bool is_behind_ = false;  // A write left records unsent. Guarded by the writing side.
+  std::string outgoing_;          // Guarded by `sending_`.
+  writer writer_ = writer::even;  // Guarded by the writing side.
 };
 
 }  // namespace weft::detail

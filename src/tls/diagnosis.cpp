@@ -29,7 +29,6 @@ tls::errc code_of_verification(long result) noexcept {
     case X509_V_ERR_CERT_HAS_EXPIRED:
     case X509_V_ERR_CERT_NOT_YET_VALID:
       return tls::errc::certificate_expired;
-    case X509_V_ERR_HOSTNAME_MISMATCH:
     case X509_V_ERR_IP_ADDRESS_MISMATCH:
       return tls::errc::name_mismatch;
     default:
@@ -52,6 +51,9 @@ tls_failure diagnose(const SSL* connection, std::string_view first_input) noexce
   const int reason = ERR_GET_LIB(error) == ERR_LIB_SSL ? ERR_GET_REASON(error) : 0;
   if (reason == SSL_R_CERTIFICATE_VERIFY_FAILED) {
     const long result = SSL_get_verify_result(connection);
+    if (result == X509_V_ERR_HOSTNAME_MISMATCH) {
+      return {tls::errc::name_mismatch, "no subjectAltName of the certificate matches"};
+    }
     return {code_of_verification(result), X509_verify_cert_error_string(result)};
   }
   tls::errc code = tls::errc::protocol_error;

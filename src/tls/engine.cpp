@@ -94,8 +94,13 @@ tls_engine::step tls_engine::attempt(Call call) noexcept {
     if (result > 0) return {.count = count};
     const int error = SSL_get_error(native(), result);
     if (error == SSL_ERROR_WANT_READ) return {.next = need::input};
-    if (error == SSL_ERROR_ZERO_RETURN) return {};
-    failure_ = diagnose(native(), first_input_);
+    if (error != SSL_ERROR_ZERO_RETURN) {
+      failure_ = diagnose(native(), first_input_);
+    } else if (SSL_in_init(native()) == 1) {
+      failure_ = {tls::errc::refused_by_peer, "it sent close_notify in the middle of a handshake"};
+    } else {
+      return {};
+    }
   }
   return {.next = need::failed, .failure = failure_};
 }
@@ -103,10 +108,6 @@ tls_engine::step tls_engine::attempt(Call call) noexcept {
 tls_engine::step tls_engine::handshake() noexcept {
   step tried = attempt([this](std::size_t&) { return SSL_do_handshake(native()); });
   if (tried.next == need::input && !output_.empty()) tried.next = need::output;
-  if (tried.next == need::nothing && SSL_is_init_finished(native()) == 0) {
-    failure_ = {tls::errc::refused_by_peer, "it sent close_notify"};
-    return {.next = need::failed, .failure = failure_};
-  }
   return tried;
 }
 
@@ -115,7 +116,7 @@ tls_engine::step tls_engine::read(std::span<std::byte> room) noexcept {
   std::size_t total = 0;
   step tried;
   do {  // One record at a time.
-    const bool is_drained = input_.empty() && SSL_pending(native()) == 0 && !failure_.code &&
+    const bool is_drained = input_.empty() && SSL_has_pending(native()) == 0 && !failure_.code &&
                             (SSL_get_shutdown(native()) & SSL_RECEIVED_SHUTDOWN) == 0;
     tried = is_drained ? step{.next = need::input} : attempt([&](std::size_t& count) {
       return SSL_read_ex(native(), &room[total], room.size() - total, &count);

@@ -5,6 +5,7 @@
 #include <string>
 #include <utility>
 
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/sleep.hpp>
 #include <weft/io/tcp.hpp>
 #include <weft/tls/errors.hpp>
@@ -100,7 +101,8 @@ task<> serve_tls_connection(const tls::server_context& context, io::any_stream t
   if (!ended.ok() && has_hung_up_unheard(*connection, ended)) co_return;
   co_await propagate(ended);
 
-  connection->lend();
+  const cancel_scope handling_scope;
+  connection->lend(handling_scope);
   task<> handling = handler(std::move(peer));
   ended = co_await try_await(handling);
   if (connection->take_back()) {

@@ -33,6 +33,11 @@ void check_openssl(bool has_succeeded) {
   throw std::runtime_error(std::string("weft: OpenSSL failed: ") + reason_for(error));
 }
 
+bool has_expired_peer(SSL_SESSION* session) noexcept {
+  const X509* const peer = SSL_SESSION_get0_peer(session);
+  return peer != nullptr && X509_cmp_current_time(X509_get0_notAfter(peer)) <= 0;
+}
+
 openssl_ptr<SSL_CTX> make_ssl_context(const SSL_METHOD* role) {
   prepare_openssl();
   openssl_ptr<SSL_CTX> context = own(SSL_CTX_new(role));

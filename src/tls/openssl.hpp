@@ -41,6 +41,10 @@ openssl_ptr<T> own(T* made) {
   return openssl_ptr<T>(made);
 }
 
+/// Resuming checks no certificate, and in TLS 1.3 gives a ticket with a fresh lifetime. So without
+/// this check, a peer that kept coming back would never expire.
+bool has_expired_peer(SSL_SESSION* session) noexcept;
+
 /// With the settings that clients and servers have in common.
 openssl_ptr<SSL_CTX> make_ssl_context(const SSL_METHOD* role);
 

@@ -12,6 +12,17 @@
 #include "alpn.hpp"
 
 namespace weft::detail {
+namespace {
+
+SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session,
+                               const unsigned char* /*key_name*/, std::size_t /*key_name_size*/,
+                               SSL_TICKET_STATUS opened, void* /*unused*/) noexcept {
+  const bool is_ours = opened == SSL_TICKET_SUCCESS || opened == SSL_TICKET_SUCCESS_RENEW;
+  if (!is_ours || has_expired_peer(session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
+  return opened == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
+}  // namespace
 
 tls_server::tls_server(const tls::server_options& options)
     : context_(make_ssl_context(TLS_server_method())),
@@ -37,6 +48,7 @@ tls_server::tls_server(const tls::server_options& options)
 
 void tls_server::ask_for_client_certificates(const tls_credentials& roots, bool is_optional) {
   roots.trust_in(native());
+  check_openssl(SSL_CTX_set_session_ticket_cb(native(), nullptr, judge_ticket, nullptr) == 1);
   for (int i = 0; i < sk_X509_num(roots.others.get()); ++i) {  // For the client to choose by.
     check_openssl(SSL_CTX_add_client_CA(native(), sk_X509_value(roots.others.get(), i)) == 1);
   }

@@ -218,6 +218,14 @@ task<> greet_stream(any_stream peer) {
   co_await peer.write_all("hello on ", name);
 }
 
+IO_TEST(AnyStream, ServeCallsTheAcceptOfAClassDerivedFromAListener) {
+  struct refusing : tcp_listener {
+    task<tcp_stream> accept() { throw std::domain_error("mine"); }
+  };
+  const failure seen = co_await failure_of(serve(refusing(), greet_stream));
+  EXPECT_EQ(seen.what, "mine");
+}
+
 TEST(AnyStream, OneHandlerServesAUsersListenerAndASocket) {
   memory_listener own;
   tcp_listener socket = tcp_listener::bind("127.0.0.1", 0);

@@ -36,6 +36,24 @@ IO_TEST(BufferedWriter, GathersSmallWritesAndPassesLargeOnesOnInOrder) {
   EXPECT_THROW(buffered_writer(sink, {.capacity = 0}), std::invalid_argument);
 }
 
+IO_TEST(BufferedWriter, ASinksOwnExceptionRepeatsNoByte) {
+  struct failing_once {
+    task<std::size_t> write_some(const_buffer buffer) {
+      if (++calls == 2) throw std::domain_error("mine");
+      taken += static_cast<char>(buffer.bytes().front());
+      co_return 1;
+    }
+    int calls = 0;
+    std::string taken;
+  } sink;
+  buffered_writer writer(sink);
+  co_await writer.write_all("abc");
+  const failure seen = co_await failure_of(writer.flush());
+  EXPECT_EQ(seen.what, "mine");
+  co_await writer.flush();
+  EXPECT_EQ(sink.taken, "abc");
+}
+
 class BufferedWriterEnd : public ::testing::Test {
  protected:
   /// Buffers five bytes, awaits `then(writer)`, and lets the writer go.

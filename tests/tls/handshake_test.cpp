@@ -53,6 +53,8 @@ IO_TEST(TlsHandshake, ACertificateForAnotherHostIsRefused) {
     EXPECT_EQ(met.client_failure.code, tls::errc::name_mismatch) << host;
     EXPECT_THAT(met.client_failure.what, HasSubstr(host));
   }
+  const secured by_subject = co_await meet_server_for({.hosts = "email:someone@example.test"});
+  EXPECT_THAT(by_subject.client_failure.what, HasSubstr("no subjectAltName"));
   const identity wild = test_root().issue({.name = "x", .hosts = "DNS:*.a.test,DNS:w*.b.test"});
   for (const char* host : {"www.a.test", "a.test", "x.y.a.test", "www.b.test"}) {
     const secured met = co_await meet_server(wild, host);
@@ -95,8 +97,8 @@ TEST(TlsHandshake, AHostThatWouldWeakenTheCheckIsRefused) {
   const tls::client_context client(trusting());
   using namespace std::string_view_literals;
   for (const std::string_view host :
-       {""sv, "."sv, ".test"sv, "localhost\0x"sv, "127.0.0.1%\0"sv, "localhost:443"sv,
-        "https://a"sv, "*.test"sv, "bücher.test"sv}) {
+       {""sv, "."sv, ".test"sv, "127.0.0.1."sv, "localhost\0x"sv, "127.0.0.1%\0"sv,
+        "localhost:443"sv, "https://a"sv, "*.test"sv, "bücher.test"sv}) {
     EXPECT_THROW(static_cast<void>(tls::connect(client, memory_stream::pair().first, host)),
                  std::invalid_argument)
         << host;
@@ -216,6 +218,28 @@ IO_TEST(TlsHandshake, ASessionResumesWithTheSameHostAndKeepsBothIdentities) {
     }
     const secured other = co_await meet(client, server, "other.test");
     EXPECT_EQ(other.client_failure.code, tls::errc::name_mismatch);
+  }
+}
+
+IO_TEST(TlsHandshake, NeitherSideResumesWithAPeerWhoseCertificateHasExpired) {
+  const identity expired = test_root().issue({.from = -48h, .until = -24h});
+  for (const bool is_clients : {false, true}) {
+    tls::client_options connecting = trusting();
+    connecting.certificate = (is_clients ? expired : test_server()).certificate();
+    tls::server_options accepting = presenting(is_clients ? test_server() : expired);
+    accepting.client_roots = test_root().roots();
+    const tls::client_context client(connecting);
+    const tls::server_context server(accepting);
+    // The first handshake is judged as if it were still valid.
+    X509_VERIFY_PARAM* const rules =
+        SSL_CTX_get0_param(is_clients ? server.native_handle() : client.native_handle());
+    X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_NO_CHECK_TIME);
+    const secured first = co_await meet(client, server);
+    EXPECT_TRUE(first.client.is_open() && first.server.is_open());
+    X509_VERIFY_PARAM_clear_flags(rules, X509_V_FLAG_NO_CHECK_TIME);
+    const secured later = co_await meet(client, server);
+    EXPECT_EQ((is_clients ? later.server_failure : later.client_failure).code,
+              tls::errc::certificate_expired);
   }
 }
 

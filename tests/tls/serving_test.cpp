@@ -16,6 +16,8 @@ using ::testing::ElementsAre;
 /// A server on virtual time. Unix sockets deliver at once, so `run_until_idle` shows all effects.
 class TlsServe : public ::testing::Test {
  protected:
+  static task<> drop(tls::stream /*peer*/) { co_return; }
+
   /// Says hello, and then obeys a line.
   task<> converse(tls::stream peer) {
     buffered_reader reader(peer);
@@ -24,6 +26,13 @@ class TlsServe : public ::testing::Test {
     if (order == "throw") throw std::runtime_error("bad request");
     if (order == "abort") peer.abort();
     if (order == "keep") kept_ = std::move(peer);
+    if (order == "pass on") co_await executor_.spawn(drop(std::move(peer)));
+    if (order == "child") co_await with_timeout(drop(std::move(peer)), 1s);
+    if (order == "drop") {
+      const failure seen = co_await failure_when(reader.read_line(), drop(std::move(peer)));
+      EXPECT_EQ(seen.code, std::errc::bad_file_descriptor);
+      has_dropped_ = true;
+    }
   }
 
   unix_stream connect() { return sync_wait(unix_stream::connect(folder_ / "socket")); }
@@ -42,6 +51,7 @@ class TlsServe : public ::testing::Test {
   const tls::client_context client_{trusting()};
   std::stop_source drain_;
   tls::stream kept_;
+  bool has_dropped_ = false;
   captured_errors errors_;
   test_executor executor_{{.on_error = errors_.handler()}};
   future<> server_ = executor_.spawn(
@@ -51,6 +61,8 @@ class TlsServe : public ::testing::Test {
 
 TEST_F(TlsServe, OnlyAHandlerThatReturnsEndsWithCloseNotify) {
   EXPECT_EQ(sync_wait(read_all(order("return"))), "hello");
+  EXPECT_EQ(sync_wait(read_all(order("child"))), "hello");
+  EXPECT_EQ(sync_wait(failure_of(read_all(order("pass on")))).code, tls::errc::truncated);
   EXPECT_EQ(sync_wait(failure_of(read_all(order("abort")))).code, tls::errc::truncated);
   EXPECT_EQ(sync_wait(failure_of(read_all(order("throw")))).code, tls::errc::truncated);
   drain_.request_stop();
@@ -65,6 +77,12 @@ TEST_F(TlsServe, AStreamThatTheHandlerPassesOnStaysOpenUntilItsNewOwnerEnds) {
   std::string room(12, '-');
   EXPECT_EQ(sync_wait(failure_of(peer.read_exactly(room))).code, tls::errc::truncated);
   EXPECT_EQ(room, "hello again-");
+}
+
+TEST_F(TlsServe, AHandlerThatDropsItsStreamAbortsAPendingRead) {
+  const tls::stream peer = order("drop");
+  executor_.advance(1ms);
+  EXPECT_TRUE(has_dropped_);
 }
 
 TEST_F(TlsServe, AFailedHandshakeIsReportedUnlessTheClientSaidNothing) {

@@ -4,6 +4,7 @@
 #include <random>
 #include <vector>
 
+#include "support/captured.hpp"
 #include "tls_support.hpp"
 
 namespace weft::testing::io_tests::tls_transfers {
@@ -163,6 +164,88 @@ IO_TEST(TlsStream, TicketsThatComeAfterAClientsCloseDoNotCostItsUpload) {
   co_await when_all(
       upload_and_close(tls::connect(client, std::move(plain.client), "localhost"), bytes, written),
       expect_upload(tls::accept(server, slow_transport(std::move(plain.server), written)), bytes));
+}
+
+TEST(TlsStream, CloseWaitsForThePeerEvenWhileAReadIsPending) {
+  test_executor executor;
+  secured ends = executor.block_on(secure_in_memory());
+  future<failure> reader = executor.spawn(failure_of(read_all(ends.client)));
+  executor.run_until_idle();
+  future<> closer = executor.spawn(ends.client.close());
+  executor.run_until_idle();
+  EXPECT_EQ(sync_wait(failure_of(ends.client.write_all("x"))).code, std::errc::bad_file_descriptor);
+  executor.block_on(ends.server.write_all("late, but no cause for a reset"));
+  executor.run_until_idle();
+  EXPECT_EQ(executor.block_on(reader).code, std::errc::bad_file_descriptor);
+  EXPECT_FALSE(closer.is_ready());
+  const auto start = executor.now();
+  executor.block_on(when_all(closer, ends.server.close()));
+  EXPECT_EQ(executor.now(), start);
+}
+
+/// A user's stream around another. While `budget` is zero, its writes throw.
+class failing_transport {
+ public:
+  failing_transport(any_stream inner, int& budget) : inner_(std::move(inner)), budget_(&budget) {}
+
+  task<std::size_t> read_some(mutable_buffer buffer) { return inner_.read_some(buffer); }
+  task<std::size_t> write_some(const_buffer buffer) {
+    if ((*budget_)-- == 0) throw std::domain_error("mine");
+    return inner_.write_some(buffer);
+  }
+
+ private:
+  any_stream inner_;
+  int* budget_;
+};
+
+IO_TEST(TlsStream, AWriteWhoseExceptionHasNoCountCannotBeRepeated) {
+  const tls::client_context client(trusting());
+  const tls::server_context server(presenting());
+  auto plain = memory_stream::pair();
+  int budget = -1;
+  task<secured> securing = secure(
+      client, server, {failing_transport(std::move(plain.first), budget), std::move(plain.second)});
+  secured ends = co_await securing;
+  budget = 0;
+  const failure first = co_await failure_of(ends.client.write_all("once"));
+  const failure second = co_await failure_of(ends.client.write_all("once"));
+  EXPECT_EQ(first.what, "mine");
+  EXPECT_THAT(second.what, HasSubstr("an earlier write failed part of the way"));
+  co_await ends.client.close();
+  const failure end = co_await failure_of(read_all(ends.server));
+  EXPECT_EQ(end.code, tls::errc::truncated);
+}
+
+TEST(TlsStream, ABufferedWriterFinishesOrReportsAFlushThatLeftRecordsUnsent) {
+  captured_errors errors;
+  test_executor executor({.on_error = errors.handler()});
+  secured ends = executor.block_on(secure_in_memory({.capacity = 1000}));
+  int budget = -1;
+  std::string bytes = pattern(5000);
+  const auto cancel_a_flush = [&](buffered_writer& writer) -> task<> {
+    co_await writer.write_all(bytes);
+    const failure cut = co_await failure_of(with_timeout(writer.flush(), 1s));
+    EXPECT_EQ(cut.kind, failure::timeout);
+  };
+  const auto body = [&]() -> task<> {
+    buffered_writer writer(failing_transport(ends.client, budget));
+    co_await cancel_a_flush(writer);
+    std::string room(bytes.size(), '-');
+    co_await when_all(writer.flush(), ends.server.read_exactly(room));
+    EXPECT_TRUE(room == bytes);
+    co_await cancel_a_flush(writer);
+  };
+  executor.block_on(body());
+  EXPECT_THAT(errors.lines(), ::testing::ElementsAre(HasSubstr("in the middle of a flush")));
+}
+
+IO_TEST(TlsStream, ReadsOnWhenOpenSslIsToldToReadAhead) {
+  secured ends = co_await secure_in_memory();
+  SSL_set_read_ahead(ends.server.native_handle(), 1);
+  co_await ends.client.write_all("one");
+  co_await send_and_notify(ends.client, "two");
+  co_await expect_to_read(ends.server, "onetwo");
 }
 
 TEST(TlsStream, CloseWaitsForASilentPeerNoLongerThanASecond) {

@@ -12,6 +12,8 @@
 #include <weft/coro/task.hpp>
 #include <weft/io/detail/call_and_await.hpp>
 #include <weft/io/handle.hpp>
+#include <weft/io/tcp.hpp>
+#include <weft/io/unix.hpp>
 
 namespace weft::io {
 
@@ -30,11 +32,14 @@ template <class Listener>
 using accepted_stream =
     await_result_t<decltype(std::declval<std::remove_cvref_t<Listener>&>().accept())>;
 
-/// A `tcp_listener` or a `unix_listener`, which the server drives through its descriptor.
+template <class Listener, class Base>
+concept accepts_as =
+    std::same_as<decltype(&std::remove_cvref_t<Listener>::accept), decltype(&Base::accept)>;
+
+/// One that the server can drive through its descriptor.
 template <class Listener>
 concept socket_listener =
-    std::derived_from<std::remove_cvref_t<Listener>, io::handle> &&
-    std::same_as<accepted_stream<Listener>, typename std::remove_cvref_t<Listener>::stream_type>;
+    accepts_as<Listener, io::tcp_listener> || accepts_as<Listener, io::unix_listener>;
 
 template <class Handler, class... Args>
 concept handles = awaitable<std::invoke_result_t<Handler&, Args...>>;

@@ -37,6 +37,9 @@ class stream_adapter_base : public stream_state {
   task<T> until_closed(task<T> call, const char* member);
 
   std::stop_source closing_;
+  /// A write has failed with bytes taken, as around TLS, and so an empty one has work to do.
+  /// Guarded by the writing side.
+  bool is_behind_ = false;
 };
 
 /// `Stream` is a reference if it is borrowed.

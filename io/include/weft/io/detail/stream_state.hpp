@@ -73,6 +73,11 @@ class stream_state {
   explicit stream_state(bool has_one_position = false) noexcept
       : has_one_position_(has_one_position) {}
 
+  /// Whether a call is pending. Relaxed: a hint, since one may begin at any time.
+  [[nodiscard]] bool is_in_use() const noexcept {
+    return word_.load(std::memory_order_relaxed) >= 2 * one_use;
+  }
+
   /// True for the first caller, who must then end the owner's use.
   bool begin_close() noexcept;
   void end_use(sides claimed) noexcept;

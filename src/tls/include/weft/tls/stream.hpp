@@ -20,8 +20,9 @@ namespace weft::tls {
 ///
 /// `read_some` returns 0 only after the peer's `close_notify`; any other end is `errc::truncated`.
 /// `shutdown_write` sends ours. So does `close`, which then gives the peer up to a second to close
-/// too, since a socket that is closed with input to come may lose its output. The destructor cannot
-/// wait, and sends nothing.
+/// too, since a socket that is closed with input to come may lose its output. A peer that has
+/// stopped reading can hold either up, like any write. The destructor cannot wait, and sends
+/// nothing.
 ///
 /// Resumes on: the caller's executor.
 /// Cancellation: a read loses no byte. A write, even `write_some`, throws with the number of bytes
