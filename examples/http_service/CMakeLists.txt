@@ -12,4 +12,7 @@ target_link_libraries(http_service_parts PUBLIC weft::weft fmt::fmt PRIVATE Boos
 weft_warnings(http_service_parts)
 
 weft_program(http_service access_log.cpp connection.cpp main.cpp options.cpp routes.cpp
-  LINK http_service_parts weft::io weft::prometheus CLI11::CLI11 nlohmann_json::nlohmann_json)
+  tls_acceptor.cpp
+  LINK http_service_parts weft::io weft::prometheus CLI11::CLI11 nlohmann_json::nlohmann_json
+       $<TARGET_NAME_IF_EXISTS:weft::tls>)
+target_compile_definitions(http_service PRIVATE HTTP_SERVICE_HAS_TLS=$<TARGET_EXISTS:weft::tls>)

@@ -10,6 +10,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <stdexcept>
 #include <stop_token>
 #include <utility>
@@ -44,12 +47,29 @@ weft::task<> stop_on_signal(weft::io::signal_set& signals, std::stop_source& sou
   source.request_stop();
 }
 
+/// Blocks, for the files and for standard error.
+void reload_certificate(tls_acceptor& tls) {
+  try {
+    tls.reload();
+    fmt::print(stderr, "http_service: reloaded the certificate\n");
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "http_service: keeping the old certificate: {}\n", error.what());
+  }
+}
+
+weft::task<> reload_on_signal(weft::io::signal_set& signals, tls_acceptor& tls) {
+  for (;;) {
+    co_await signals.wait();
+    co_await weft::run_blocking(reload_certificate, std::ref(tls));
+  }
+}
+
 /// Throws if the drain times out.
 weft::task<> serve_until_signal(const service& shared, weft::io::signal_set& signals) {
   const options& given = shared.limits;
   auto listener =
       weft::io::tcp_listener::bind(given.host, given.port, {.reuse_port = given.reuse_port});
-  fmt::print("listening on http://{}\n", listener.local_endpoint().to_string());
+  fmt::print("listening on {}://{}\n", shared.scheme(), listener.local_endpoint().to_string());
   std::fflush(stdout);
 
   std::stop_source drain;
@@ -99,6 +119,9 @@ bool close_log(access_log& log, weft::executor& writer) {
 /// Gives the exit status.
 int run(const options& given) {
   weft::io::signal_set signals{SIGTERM, SIGINT};
+  std::optional<weft::io::signal_set> hangups;
+  if (!given.certificate_file.empty()) hangups.emplace({SIGHUP});
+  const std::unique_ptr<tls_acceptor> tls = tls_acceptor::create(given);
   access_log log(given.access_log);
   weft::thread_pool log_writer({.core_threads = 1, .name = "log"});
   weft::thread_pool blocking({.core_threads = given.blocking_threads,
@@ -106,11 +129,13 @@ int run(const options& given) {
                               .name = "blocking",
                               .record_timings = true});
   weft::work_stealing_pool workers({.threads = given.threads, .name = "http"});
-  const service shared{given, {workers, blocking, given.blocking_time}, log};
+  const service shared{given, {workers, blocking, given.blocking_time}, log, tls.get()};
 
   const auto flush = [&log] { log.flush(); };
   log_writer.schedule_at_fixed_rate(given.flush_period, given.flush_period, flush,
                                     {.name = "flush the access log"});
+  // It runs until the pool's destructor stops it.
+  if (tls) workers.spawn(reload_on_signal(*hangups, *tls), {.name = "reload the certificate"});
   weft::future<> server = workers.spawn(serve_until_signal(shared, signals), {.name = "server"});
   const bool served = succeeds(server);
   const bool logged = close_log(log, log_writer);

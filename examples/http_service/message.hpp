@@ -7,6 +7,8 @@
 namespace http_service {
 
 struct request {
+  /// That of the connection, which a target in absolute-form must have too.
+  std::string_view scheme = "http";
   std::string method;
   /// As it was sent.
   std::string target;

@@ -6,6 +6,27 @@
 #include <limits>
 
 namespace http_service {
+namespace {
+
+void add_tls_options(CLI::App& app, options& given) {
+  const std::string lack = HTTP_SERVICE_HAS_TLS ? "" : "this program was built without OpenSSL";
+  const auto add_file = [&](const char* flag, std::string& path, const std::string& help) {
+    // An unset shell variable must not turn TLS off.
+    const auto objection = [lack](const std::string& value) {
+      return value.empty() ? "the file name is empty" : lack;
+    };
+    return app.add_option(flag, path, lack.empty() ? help : "Unavailable: " + lack)
+        ->check(objection)
+        ->type_name("FILE");
+  };
+  CLI::Option* const certificate = add_file("--cert", given.certificate_file,
+                                            "Serve HTTPS with this PEM chain; SIGHUP reloads it");
+  CLI::Option* const key = add_file("--key", given.key_file, "Its private key, as PEM");
+  certificate->needs(key);
+  key->needs(certificate);
+}
+
+}  // namespace
 
 options parse_options(int argc, char** argv) {
   options given;
@@ -29,13 +50,15 @@ options parse_options(int argc, char** argv) {
       ->check(CLI::Range(0, 65535).description(""))
       ->capture_default_str();
   app.add_flag("--reuse-port", given.reuse_port, "Share the port with other processes");
+  add_tls_options(app, given);
   add_count("--threads", given.threads, "Workers for connections and /words");
   add_count("--max-connections", given.max_connections, "Further clients wait to be accepted");
   add_count("--max-header-bytes", given.max_bytes.header,
             "A longer request line gets 414, a larger header 431");
   add_count("--max-body-bytes", given.max_bytes.body, "A larger body gets 413");
   add_time("--idle-timeout", given.idle_timeout, "Closes a connection without a request");
-  add_time("--request-timeout", given.request_timeout, "For a whole request to arrive (408)");
+  add_time("--request-timeout", given.request_timeout,
+           "For a whole request to arrive (408), and for a TLS handshake");
   add_time("--response-timeout", given.response_timeout,
            "For an answer to be taken; follows --request-timeout unless it is given");
   add_time("--linger-time", given.linger_time, "For a client to notice its last answer");

@@ -20,6 +20,8 @@ struct options {
   std::string host = "127.0.0.1";
   std::uint16_t port = 8080;
   bool reuse_port = false;
+  std::string certificate_file;  // Empty for plain HTTP.
+  std::string key_file;
   int threads = weft::available_cpus();
   int max_connections = 4096;
   size_limits max_bytes;

@@ -64,7 +64,7 @@ std::size_t parse_request_line(std::string_view input, std::size_t limit, reques
   const std::string_view rest = line.substr(std::min(method.size() + 1, line.size()));
   into.target = rest.substr(0, rest.find(' '));
   into.is_http_1_0 = parse_is_http_1_0(rest.substr(std::min(into.target.size() + 1, rest.size())));
-  into.path = parse_target(into.method, into.target);
+  into.path = parse_target(into.scheme, into.method, into.target);
   return line.size() + crlf.size();
 }
 

@@ -63,7 +63,7 @@ void check_authority(std::string_view text) {
 }
 
 /// What follows the authority of a target in absolute-form.
-std::string_view strip_origin(std::string_view target) {
+std::string_view strip_origin(std::string_view target, std::string_view served_scheme) {
   constexpr std::string_view separator = "://";
   const std::string_view scheme = target.substr(0, target.find(separator));
   const auto fits_scheme = [](char byte) { return is_alphanumeric_or("+-.", byte); };
@@ -71,8 +71,8 @@ std::string_view strip_origin(std::string_view target) {
     throw refusal(bad_request, "the target is neither a path nor an absolute URI");
   }
   // RFC 9110 section 7.4 forbids an answer for `https` on a connection without TLS.
-  if (!equals_ignoring_case(scheme, "http")) {
-    throw refusal(misdirected_request, "the only scheme served is http");
+  if (!equals_ignoring_case(scheme, served_scheme)) {
+    throw refusal(misdirected_request, "the only scheme served is " + std::string(served_scheme));
   }
   target.remove_prefix(scheme.size() + separator.size());
   const std::string_view authority = target.substr(0, target.find_first_of("/?"));
@@ -82,14 +82,15 @@ std::string_view strip_origin(std::string_view target) {
 
 }  // namespace
 
-std::string parse_target(std::string_view method, std::string_view target) {
+std::string parse_target(std::string_view scheme, std::string_view method,
+                         std::string_view target) {
   if (method == "CONNECT") {
     check_authority(target);
     // A refusal, because what follows may be meant for the tunnel.
     throw refusal(not_implemented, "this service is not a proxy");
   }
   if (method == "OPTIONS" && target == "*") return "*";
-  if (!target.starts_with('/')) target = strip_origin(target);
+  if (!target.starts_with('/')) target = strip_origin(target, scheme);
   if (method == "OPTIONS" && target.empty()) return "*";
 
   const std::optional<std::string> decoded = decode_unreserved(target, path_and_query_delimiters);
