@@ -31,7 +31,10 @@ class connection {
   weft::task<> run() {
     for (bool keep_alive = true; keep_alive;) {
       const bool begun = co_await wait_for_request();
-      if (!begun) co_return co_await end_output();
+      if (!begun) {
+        if (shared_.tls != nullptr) co_await end_output();
+        co_return;
+      }
       keep_alive = co_await answer_request();
     }
     // Closing with unread input sends a reset, which can wipe out the answer before it is read.
@@ -130,8 +133,7 @@ class connection {
   bool next_request_has_begun() {
     if (begins_request(input_)) return true;
     if (shared_.tls != nullptr) {
-      // Only a read can tell what a record holds, so any counts. After a full one, TLS may hold
-      // more.
+      // What a record holds shows only when it is read, so any that may be waiting counts.
       return was_buffer_filled_ ||
              ::recv(descriptor_, buffer_.data(), 1, MSG_DONTWAIT | MSG_PEEK) > 0;
     }
