@@ -98,11 +98,11 @@ class Handshakes(ClientTest):
         self.assertRegex(client.finish(1), "failed not_tls: .*plain HTTP")
 
     def test_starttls(self):
-        client, connection = self.accept(starttls=True, send=self.line, receive=0)
+        client, connection = self.accept(starttls=True, send=self.line)
         self.assertEqual(connection.recv(100), b"STARTTLS\r\n")
         connection.sendall(b"220 Go ahead\r\n")
         secured = self.secure(connection)
-        self.assertEqual(secured.makefile("rb").read(), b"ping\n")
+        self.assertEqual(secured.recv(100), b"ping\n")
         secured.unwrap()
         client.finish()
 

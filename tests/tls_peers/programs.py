@@ -100,6 +100,8 @@ class PeerTest(unittest.TestCase):
 
     def start(self, *command, **options):
         program = Program(command, **options)
+        # A program that is killed has no exit status to show this.
+        self.addCleanup(lambda: self.assertNotIn("ThreadSanitizer", program.output))
         self.addCleanup(program.kill)
         return program
 
