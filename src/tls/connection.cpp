@@ -50,6 +50,7 @@ class tls_connection::receiving_turn {
     const lock_guard lock(owner_.lock_);
     owner_.engine_.give_input(received);
     owner_.is_receiving_ = false;
+    if (!received.empty()) owner_.expects_tickets_ = false;
     if (std::exchange(owner_.has_waiter_, false)) owner_.receive_ended_.subtract(1);
   }
 
@@ -107,7 +108,8 @@ task<std::size_t> tls_connection::drive(const char* call, bool is_transfer, Atte
       message_size_ = (was_filled_ ? message_size_ : 0) + size;
       was_filled_ = size == room.size();
       turn.received = room.first(size);
-      if (size == 0) ended = errors.failure(tls::errc::truncated);
+      if (size == 0)
+        ended = errors.failure(tls::errc::truncated, 0, is_transfer ? "" : "(it hung up)");
     }
     co_await propagate(ended);
   }
@@ -149,7 +151,9 @@ task<> tls_connection::handshake() {
   status_or<std::size_t> ended = co_await try_await(drive("TLS handshake with", false, attempt));
   // No other call runs yet, so the engine needs no lock.
   SSL* const native = engine_.native();
-  const bool is_only_tickets = SSL_is_server(native) == 1 && SSL_version(native) >= TLS1_3_VERSION;
+  const bool ends_with_tickets = SSL_version(native) >= TLS1_3_VERSION;
+  const bool is_only_tickets = ends_with_tickets && SSL_is_server(native) == 1;
+  expects_tickets_ = ends_with_tickets && !is_only_tickets;
   status sent;
   if (ended.ok() && !is_only_tickets) {
     sent = co_await try_await(send());
@@ -205,9 +209,7 @@ task<> tls_connection::shutdown_write() {
   writer_ = writer::even;
 }
 
-/// Even a peer with nothing to say sends session tickets and a `close_notify`. TCP would answer
-/// those with a reset once we have closed, and drop what it has yet to deliver. This claims no
-/// side, since a reader may be pending (T2).
+/// It claims no side, since a reader may be pending (T2).
 task<> tls_connection::await_peers_end() {
   std::array<std::byte, 1024> dropped;
   const auto attempt = [&dropped](tls_engine& engine) { return engine.read(dropped); };
@@ -218,26 +220,43 @@ task<> tls_connection::await_peers_end() {
   }
 }
 
+/// Even a peer with nothing to say sends session tickets and a `close_notify`. TCP would answer
+/// those with a reset once we have closed, and drop what it has yet to deliver. Fails only if the
+/// peer turns out to have refused us.
+task<> tls_connection::linger() {
+  for (;;) {
+    const timeout_scope timer(linger_limit);
+    status ended = co_await try_await(await_peers_end());
+    const lock_guard lock(lock_);
+    if (engine_.was_refused()) ended.throw_if_failed();
+    const bool is_late = ended.is_cancelled() && !timer.explain(ended).is_cancelled();
+    if (!is_late || !expects_tickets_) co_return;
+    if (!has_undelivered_output(stream_access::state(transport_).get())) co_return;
+  }
+}
+
+task<> tls_connection::close_in_order() {
+  {
+    stream_use writing(this, "close", sides::writing, true);
+    // Another task is writing, or the stream has failed and has said so.
+    if (!writing.begin().ok() || writer_ == writer::broken) co_return;
+    if (inspect([](const tls_engine& engine) { return engine.has_failed(); })) co_return;
+    status notified = co_await try_await(shutdown_write());
+    // Otherwise nothing is lost: the peer has left first, and may have said why.
+    if (notified.is_cancelled() || writer_ == writer::behind) co_await propagate(notified);
+  }
+  status lingered = co_await try_await(linger());
+  co_await propagate(lingered);
+}
+
 task<> tls_connection::prepare_close() {
   {
     const lock_guard lock(lock_);
     is_closing_ = true;
   }
-  status notified;
-  bool is_loss = false;
-  {
-    stream_use writing(this, "close", sides::writing, true);
-    notified = writing.begin();
-    if (notified.ok()) {
-      notified = co_await try_await(shutdown_write());
-      // Any other failure has been thrown already, or means that the peer has left first.
-      is_loss = writer_ == writer::behind || notified.is_cancelled();
-    }
-  }
-  // However this ends, all that is left to do is to close.
-  if (notified.ok()) notified = co_await try_await(with_timeout(await_peers_end(), linger_limit));
+  status ended = co_await try_await(close_in_order());
   status closed = co_await try_await(transport_.close());
-  if (is_loss) co_await propagate(notified);
+  co_await propagate(ended);
   co_await propagate(closed);
 }
 

@@ -75,6 +75,8 @@ class tls_connection final : public stream_state {
   std::span<std::byte> room_for_input(bool is_inside_record);
   task<> send();
   task<> await_peers_end();
+  task<> linger();
+  task<> close_in_order();
 
   task<> prepare_close() override;
   void abort_pending() noexcept override;
@@ -89,6 +91,7 @@ class tls_connection final : public stream_state {
   tls_engine engine_;
   bool is_receiving_ = false;               // Guarded by `lock_`.
   bool is_closing_ = false;                 // The same.
+  bool expects_tickets_ = false;            // The same.
   bool has_waiter_ = false;                 // The same.
   countdown receive_ended_{"TLS read", 1};  // Changes under `lock_`.
 

@@ -8,7 +8,6 @@
 #include <utility>
 
 #include <weft/io/detail/pieces.hpp>
-#include <weft/tls/errors.hpp>
 
 namespace weft::detail {
 namespace {

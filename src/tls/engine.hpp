@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include <weft/tls/errors.hpp>
+
 #include "diagnosis.hpp"
 #include "openssl.hpp"
 
@@ -50,6 +52,10 @@ class tls_engine {
   /// Appends it to `outgoing`.
   void take_output(std::string& outgoing);
 
+  [[nodiscard]] bool has_failed() const noexcept { return static_cast<bool>(failure_.code); }
+  [[nodiscard]] bool was_refused() const noexcept {
+    return failure_.code == tls::errc::refused_by_peer;
+  }
   [[nodiscard]] bool has_output() const noexcept { return !output_.empty(); }
   [[nodiscard]] bool has_had_input() const noexcept { return !first_input_.empty(); }
   /// Whether it holds the start of a record, whose rest is probably on its way.

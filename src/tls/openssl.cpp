@@ -45,6 +45,8 @@ openssl_ptr<SSL_CTX> make_ssl_context(const SSL_METHOD* role) {
   if (SSL_CTX_get_min_proto_version(context.get()) < TLS1_2_VERSION) {
     check_openssl(SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION) == 1);
   }
+  // TLS 1.2 also has suites without forward secrecy or with CBC, which no current peer needs.
+  check_openssl(SSL_CTX_set_cipher_list(context.get(), "ECDHE+AESGCM:ECDHE+CHACHA20") == 1);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_COMPRESSION);
   // An idle connection then keeps no record buffers, and a chain is sent as it was given.
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN |

@@ -2,6 +2,7 @@
 
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <stdexcept>
@@ -20,6 +21,16 @@ SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session,
   const bool is_ours = opened == SSL_TICKET_SUCCESS || opened == SSL_TICKET_SUCCESS_RENEW;
   if (!is_ours || has_expired_peer(session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
   return opened == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
+bool has_same_names(const tls_credentials& one, const tls_credentials& other) noexcept {
+  const auto names_of = [](const X509* leaf) {
+    return X509_EXTENSION_get_data(
+        X509_get_ext(leaf, X509_get_ext_by_NID(leaf, NID_subject_alt_name, -1)));
+  };
+  const ASN1_OCTET_STRING* const names = names_of(one.leaf.get());
+  const ASN1_OCTET_STRING* const others = names_of(other.leaf.get());
+  return names != nullptr && others != nullptr && ASN1_STRING_cmp(names, others) == 0;
 }
 
 }  // namespace
@@ -42,8 +53,6 @@ tls_server::tls_server(const tls::server_options& options)
   }
 
   SSL_CTX_set_session_cache_mode(native(), SSL_SESS_CACHE_OFF);  // Tickets need no cache.
-  // TLS 1.2 also has suites without forward secrecy or with CBC, which no current client needs.
-  check_openssl(SSL_CTX_set_cipher_list(native(), "ECDHE+AESGCM:ECDHE+CHACHA20") == 1);
 }
 
 void tls_server::ask_for_client_certificates(const tls_credentials& roots, bool is_optional) {
@@ -84,15 +93,18 @@ int tls_server::choose_certificate(SSL* connection, int* alert, void* self) noex
     return server.certificates_;
   }();
   const char* const host = SSL_get_servername(connection, TLSEXT_NAMETYPE_host_name);
-  bool has_match = false;
-  bool is_presented = true;
+  const auto is_for_host = [host](const std::shared_ptr<const tls_credentials>& each) {
+    return host != nullptr && X509_check_host(each->leaf.get(), host, 0, 0, nullptr) == 1;
+  };
+  // One certificate needs no choosing.
+  const auto match = list->size() > 1 ? std::ranges::find_if(*list, is_for_host) : list->end();
+  const tls_credentials& chosen = match != list->end() ? **match : *list->front();
   // A connection holds one for each type of key. Backwards, so that the first of each stays.
-  for (auto each = list->rbegin(); host != nullptr && each != list->rend(); ++each) {
-    if (X509_check_host((*each)->leaf.get(), host, 0, 0, nullptr) != 1) continue;
-    has_match = true;
-    is_presented = is_presented && (*each)->present_on(connection);
+  bool is_presented = true;
+  for (auto each = list->rbegin(); each != list->rend(); ++each) {
+    const bool is_wanted = each->get() == &chosen || has_same_names(**each, chosen);
+    if (is_wanted) is_presented = is_presented && (*each)->present_on(connection);
   }
-  if (!has_match) is_presented = list->front()->present_on(connection);
   if (is_presented) return SSL_TLSEXT_ERR_OK;
   *alert = SSL_AD_INTERNAL_ERROR;
   return SSL_TLSEXT_ERR_ALERT_FATAL;

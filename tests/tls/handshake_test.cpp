@@ -175,6 +175,46 @@ IO_TEST(TlsHandshake, SniPicksTheFirstCertificateForTheNameOrElseTheFirstOfAll) 
   }
 }
 
+IO_TEST(TlsHandshake, AClientGetsTheTypeOfKeyThatItCanUseWithOrWithoutSni) {
+  tls::server_options options = presenting();
+  options.certificates.push_back(
+      test_root().issue({.name = "rsa", .rsa_bits = 2048}).certificate());
+  const tls::server_context server(options);
+  const tls::client_context client(trusting());
+  SSL_CTX_set1_sigalgs_list(client.native_handle(), "RSA-PSS+SHA256");
+  for (const char* host : {"localhost", "127.0.0.1"}) {
+    const secured met = co_await meet(client, server, host);
+    EXPECT_EQ(met.client.peer_subject(), "CN=rsa");
+  }
+}
+
+IO_TEST(TlsHandshake, AClientRefusesASuiteWithCbc) {
+  const tls::client_context client(trusting());
+  const tls::server_context server(presenting());
+  SSL_CTX_set_max_proto_version(server.native_handle(), TLS1_2_VERSION);
+  SSL_CTX_set_cipher_list(server.native_handle(), "ECDHE-ECDSA-AES128-SHA");
+  const secured met = co_await meet(client, server);
+  EXPECT_THAT(met.server_failure.what, HasSubstr("no shared cipher"));
+}
+
+task<> write_and_leave(task<tls::stream> connecting) {
+  tls::stream peer = co_await connecting;
+  co_await peer.write_all("report");
+  co_await peer.close();
+}
+
+IO_TEST(TlsHandshake, AClientThatOnlyWritesLearnsAtItsCloseThatItWasRefused) {
+  tls::server_options options = presenting();
+  options.client_roots = test_root().roots();
+  const tls::server_context server(options);
+  const tls::client_context client(trusting());
+  connection plain = co_await connect_on_loopback();
+  const auto both = co_await when_all(
+      failure_of(write_and_leave(tls::connect(client, std::move(plain.client), "localhost"))),
+      failure_of(tls::accept(server, std::move(plain.server))));
+  EXPECT_EQ(std::get<0>(both).code, tls::errc::refused_by_peer);
+}
+
 IO_TEST(TlsHandshake, ClientCertificatesAreRequiredUnlessOptionalAndAlwaysVerified) {
   const identity staff = identity::authority("staff");
   tls::server_options server = presenting();

@@ -119,23 +119,14 @@ IO_TEST(TlsStream, AForgedRecordFailsEveryLaterCall) {
   EXPECT_EQ(written.code, tls::errc::protocol_error);
 }
 
-task<> upload_and_close(task<tls::stream> connecting, std::string_view bytes, event& written) {
-  tls::stream peer = co_await connecting;
-  co_await peer.write_all(bytes);
-  written.set();
-  co_await peer.close();
-}
-
-/// Holds back all that comes after the client's first message, until `written`.
+/// Holds back all that comes after the client's first message, until `released`.
 class slow_transport {
  public:
-  slow_transport(tcp_stream inner, event& written) : inner_(std::move(inner)), written_(&written) {}
+  slow_transport(tcp_stream inner, event& released)
+      : inner_(std::move(inner)), released_(&released) {}
 
   task<std::size_t> read_some(mutable_buffer buffer) {
-    if (has_replied_) {
-      co_await written_->wait();
-      co_await settle();
-    }
+    if (has_replied_) co_await released_->wait();
     co_return co_await inner_.read_some(buffer);
   }
   task<std::size_t> write_some(const_buffer buffer) {
@@ -145,7 +136,7 @@ class slow_transport {
 
  private:
   tcp_stream inner_;
-  event* written_;
+  event* released_;
   bool has_replied_ = false;
 };
 
@@ -154,16 +145,27 @@ task<> expect_upload(task<tls::stream> accepting, std::string_view bytes) {
   co_await expect_to_read(peer, bytes);
 }
 
-IO_TEST(TlsStream, TicketsThatComeAfterAClientsCloseDoNotCostItsUpload) {
+TEST(TlsStream, TicketsThatComeLongAfterAClientsCloseDoNotCostItsUpload) {
   const tls::client_context client(trusting());
   const tls::server_context server(presenting());
-  connection plain = co_await connect_on_loopback();
+  connection plain = sync_wait(connect_on_loopback());
   plain.client.set_send_buffer_size(200'000);
+  plain.server.set_receive_buffer_size(20'000);
   const std::string bytes = pattern(200'000);  // More than the server's window.
-  event written;
-  co_await when_all(
-      upload_and_close(tls::connect(client, std::move(plain.client), "localhost"), bytes, written),
-      expect_upload(tls::accept(server, slow_transport(std::move(plain.server), written)), bytes));
+  event released;
+  work_stealing_pool pool({.threads = 1});
+  future<> serving = pool.spawn(
+      expect_upload(tls::accept(server, slow_transport(std::move(plain.server), released)), bytes));
+  tls::stream peer = sync_wait(tls::connect(client, std::move(plain.client), "localhost"));
+  sync_wait(peer.write_all(bytes));
+
+  test_executor executor;
+  future<> closing = executor.spawn(peer.close());
+  executor.advance(1min);
+  EXPECT_FALSE(closing.is_ready());
+  released.set();
+  serving.get();
+  executor.block_on(closing);
 }
 
 TEST(TlsStream, CloseWaitsForThePeerEvenWhileAReadIsPending) {

@@ -19,7 +19,7 @@ namespace weft::tls {
 /// once, from any executors.
 ///
 /// `read_some` returns 0 only after the peer's `close_notify`; any other end is `errc::truncated`.
-/// `shutdown_write` sends ours. So does `close`, which then gives the peer up to a second to close
+/// `shutdown_write` sends ours. So does `close`, which then gives the peer a second to close
 /// too, since a socket that is closed with input to come may lose its output. A peer that has
 /// stopped reading can hold either up, like any write. The destructor cannot wait, and sends
 /// nothing.
