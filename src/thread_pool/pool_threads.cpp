@@ -66,7 +66,9 @@ fork_queue::tree_ref& pool_core::own_tree() noexcept {
 
 bool pool_core::checkpoint() noexcept {
   const locked guard(*this);
-  const bool others_wait = has_resumptions() || !queue_.empty();
+  // The driver's thread runs tasks while the pool has no other, and then its timers and I/O wait.
+  const bool is_driver = current_context != nullptr && current_context->own_driver == &driver_;
+  const bool others_wait = is_driver || has_resumptions() || !queue_.empty();
   this_thread.budget = others_wait ? 0 : full_budget;
   return others_wait;
 }

@@ -158,6 +158,18 @@ TEST(ThreadIds, AThreadThatReusesOneComesAfterItsLastHolder) {
 
 class FailingFactory : public ::testing::Test {
  protected:
+  /// Gives one thread, which opens `left` as it ends.
+  thread_factory only_once(gate& left) {
+    allowance = 1;
+    return [this, &left](std::function<void()> body) {
+      if (allowance-- <= 0) return std::thread();
+      return std::thread([&left, body] {
+        body();
+        left.open();
+      });
+    };
+  }
+
   /// Makes `allowance` threads, and then throws or gives none.
   thread_factory factory(bool throws = true) {
     return [this, throws](std::function<void()> body) {
@@ -219,15 +231,8 @@ TEST_F(FailingFactory, WithALiveThreadTheJobRunsAndThePoolGrowsLater) {
 }
 
 TEST_F(FailingFactory, SuspendedTaskStillResumes) {
-  allowance = 1;
   gate left;
-  thread_pool pool({.core_threads = 0, .keep_alive = 0s, .thread_factory = [&](auto body) {
-                      if (allowance-- <= 0) return std::thread();
-                      return std::thread([&left, body] {
-                        body();
-                        left.open();
-                      });
-                    }});
+  thread_pool pool({.core_threads = 0, .keep_alive = 0s, .thread_factory = only_once(left)});
   event go;
   future<> waiting = pool.spawn(wait_for_event(go));
   left.wait();
@@ -235,6 +240,24 @@ TEST_F(FailingFactory, SuspendedTaskStillResumes) {
   waiting.get();
   finish(pool);
   EXPECT_EQ(pool.stats().completed_task_count, 1);
+}
+
+task<> stay_ready_until_timeout(event& go) {
+  co_await go.wait();
+  const auto spin = [&]() -> task<> {
+    for (;;) co_await go.wait();
+  };
+  co_await with_timeout(spin(), 1ms);
+}
+
+TEST_F(FailingFactory, TimersFireBesideATaskThatIsAlwaysReady) {
+  gate left;
+  thread_pool pool({.core_threads = 0, .keep_alive = 0s, .thread_factory = only_once(left)});
+  event go;
+  future<> busy = pool.spawn(stay_ready_until_timeout(go));
+  left.wait();
+  go.set();
+  EXPECT_THROW(busy.get(), timeout_error);
 }
 
 TEST_F(FailingFactory, WorkStealingPoolPassesTheErrorOn) {
