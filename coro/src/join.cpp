@@ -1,4 +1,5 @@
 #include <memory>
+#include <typeinfo>
 #include <utility>
 
 #include <weft/coro/detail/join.hpp>
@@ -12,6 +13,12 @@ namespace {
 int weight_of(const std::exception_ptr& error) noexcept {
   if (!must_be_seen(error)) return 0;
   return is_cancellation(error) ? 1 : 2;
+}
+
+bool is_plain_cancellation(const std::exception_ptr& error) noexcept {
+  const cancelled_error* const cancelled = as_cancellation(error);
+  return cancelled != nullptr && typeid(*cancelled) == typeid(cancelled_error) &&
+         cancelled->bytes_transferred() == 0;
 }
 
 }  // namespace
@@ -89,6 +96,9 @@ void task_join::rethrow() { take_failure().raise(); }
 
 void group_join::fail_group(status failure) noexcept {
   std::exception_ptr error = failure.take_error();
+  // Null says the same. A sibling that displaced the object would share it with our caller's catch,
+  // and ThreadSanitizer, blind to libstdc++'s count of owners, would report the free as a race.
+  if (is_plain_cancellation(error)) error = nullptr;
   const int weight = weight_of(error);
   node_.link();
   {
