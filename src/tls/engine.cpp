@@ -140,7 +140,7 @@ tls_engine::step tls_engine::write(std::span<iovec> pieces) noexcept {
     size = std::min(size + each->iov_len, most_written);
   }
   try {
-    output_.reserve(output_.size() + size + (size / record_size + 1) * record_overhead);
+    output_.reserve(output_.size() + size + ((size / record_size + 1) * record_overhead));
   } catch (const std::bad_alloc&) {
     return {.next = need::failed, .failure = {.code = {ENOMEM, std::system_category()}}};
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -21,6 +22,16 @@ SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session,
   const bool is_ours = opened == SSL_TICKET_SUCCESS || opened == SSL_TICKET_SUCCESS_RENEW;
   if (!is_ours || has_expired_peer(session)) return SSL_TICKET_RETURN_IGNORE_RENEW;
   return opened == SSL_TICKET_SUCCESS ? SSL_TICKET_RETURN_USE : SSL_TICKET_RETURN_USE_RENEW;
+}
+
+void ask_for_client_certificates(SSL_CTX* context, const tls_credentials& roots, bool is_optional) {
+  roots.trust_in(context);
+  check_openssl(SSL_CTX_set_session_ticket_cb(context, nullptr, judge_ticket, nullptr) == 1);
+  for (int i = 0; i < sk_X509_num(roots.others.get()); ++i) {  // For the client to choose by.
+    check_openssl(SSL_CTX_add_client_CA(context, sk_X509_value(roots.others.get(), i)) == 1);
+  }
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | (is_optional ? 0 : SSL_VERIFY_FAIL_IF_NO_PEER_CERT),
+                     nullptr);
 }
 
 bool has_same_names(const tls_credentials& one, const tls_credentials& other) noexcept {
@@ -46,23 +57,13 @@ tls_server::tls_server(const tls::server_options& options)
   if (!protocols_.empty()) SSL_CTX_set_alpn_select_cb(native(), choose_protocol, this);
 
   if (options.client_roots) {
-    ask_for_client_certificates(*tls_access::state(*options.client_roots),
+    ask_for_client_certificates(native(), *tls_access::state(*options.client_roots),
                                 options.client_certificate_optional);
   } else if (options.client_certificate_optional) {
     throw std::invalid_argument("weft: client_certificate_optional needs client_roots");
   }
 
   SSL_CTX_set_session_cache_mode(native(), SSL_SESS_CACHE_OFF);  // Tickets need no cache.
-}
-
-void tls_server::ask_for_client_certificates(const tls_credentials& roots, bool is_optional) {
-  roots.trust_in(native());
-  check_openssl(SSL_CTX_set_session_ticket_cb(native(), nullptr, judge_ticket, nullptr) == 1);
-  for (int i = 0; i < sk_X509_num(roots.others.get()); ++i) {  // For the client to choose by.
-    check_openssl(SSL_CTX_add_client_CA(native(), sk_X509_value(roots.others.get(), i)) == 1);
-  }
-  SSL_CTX_set_verify(
-      native(), SSL_VERIFY_PEER | (is_optional ? 0 : SSL_VERIFY_FAIL_IF_NO_PEER_CERT), nullptr);
 }
 
 void tls_server::replace_certificates(const std::vector<tls::certificate>& certificates) {
@@ -101,9 +102,9 @@ int tls_server::choose_certificate(SSL* connection, int* alert, void* self) noex
   const tls_credentials& chosen = match != list->end() ? **match : *list->front();
   // A connection holds one for each type of key. Backwards, so that the first of each stays.
   bool is_presented = true;
-  for (auto each = list->rbegin(); each != list->rend(); ++each) {
-    const bool is_wanted = each->get() == &chosen || has_same_names(**each, chosen);
-    if (is_wanted) is_presented = is_presented && (*each)->present_on(connection);
+  for (const auto& each : *list | std::views::reverse) {
+    const bool is_wanted = each.get() == &chosen || has_same_names(*each, chosen);
+    if (is_wanted) is_presented = is_presented && each->present_on(connection);
   }
   if (is_presented) return SSL_TLSEXT_ERR_OK;
   *alert = SSL_AD_INTERNAL_ERROR;
@@ -128,6 +129,7 @@ namespace weft::tls {
 server_context::server_context(const server_options& options)
     : state_(std::make_shared<detail::tls_server>(options)) {}
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes what the context is.
 void server_context::replace_certificates(const std::vector<certificate>& certificates) {
   detail::tls_access::state(*this)->replace_certificates(certificates);
 }

@@ -34,7 +34,6 @@ class tls_server {
   static int choose_protocol(SSL* connection, const unsigned char** chosen, unsigned char* size,
                              const unsigned char* offered, unsigned offered_size,
                              void* self) noexcept;
-  void ask_for_client_certificates(const tls_credentials& roots, bool is_optional);
 
   openssl_ptr<SSL_CTX> context_;
   std::vector<unsigned char> protocols_;

@@ -26,6 +26,7 @@ namespace weft::tls {
 
 using detail::tls_engine;
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it closes the stream.
 void stream::abort() noexcept {
   if (detail::tls_connection* const connection = detail::find_connection(*this)) {
     connection->stream_state::release();

@@ -119,9 +119,9 @@ IO_TEST(ReadUntil, AgreesWithAPlainSplitHoweverTheBytesArrive) {
       return text;
     };
     const std::string text = letters(random() % 60);
-    const std::string delimiter = letters(1 + random() % 4);
+    const std::string delimiter = letters(1 + (random() % 4));
     const auto limit = static_cast<int>(random() % 16);
-    auto ends = memory_stream::pair({.max_read_size = 1 + seed % 5});
+    auto ends = memory_stream::pair({.max_read_size = 1 + (seed % 5)});
     co_await ends.first.write_all(text);
     co_await ends.first.close();
     buffered_reader reader(ends.second);

@@ -110,7 +110,7 @@ task<> write_through_timeouts(memory_stream sink, std::string_view rest, unsigne
   while (!rest.empty() || writer.unflushed() != 0) {
     const std::string_view piece = rest.substr(0, random() % 40);
     task<> step = piece.empty() ? writer.flush() : writer.write_all(piece);
-    const auto limit = 1ms * (1 + random() % 4);
+    const auto limit = 1ms * (1 + (random() % 4));
     const failure seen = co_await failure_of(with_timeout(std::move(step), limit));
     rest.remove_prefix(seen.kind == failure::none ? piece.size() : seen.bytes);
   }

@@ -3,6 +3,12 @@ weft_needs(CLI11)
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 weft_program(weft_stress ${sources} ../faults/heap.cpp
   LINK weft::io weft_test_support CLI11::CLI11)
+if(TARGET weft::tls)
+  find_package(OpenSSL 3 REQUIRED)
+  target_sources(weft_stress PRIVATE ../tls/authority.cpp)
+  target_link_libraries(weft_stress PRIVATE weft::tls OpenSSL::SSL)
+  target_compile_definitions(weft_stress PRIVATE WEFT_STRESS_HAS_TLS)
+endif()
 
 # A round that times out prints the task dump, before ctest's own timeout strikes.
 # An empty WEFT_IO_BACKEND gives io_uring wherever a ring can be made.

@@ -22,11 +22,15 @@ task<> one_after_another(branch self) {
 }
 
 // A step that is listed twice is taken twice as often.
-constexpr std::array leaves{&sleep_briefly,     &sleep_briefly,   &hold_mutex,   &hold_permit,
-                            &meet_at_latch,     &pass_messages,   &repeat_job,   &keep_promise,
-                            &throw_error,       &select_messages, &select_locks, &broadcast_values,
-                            &watch_value,       &pass_batches,    &share_lock,   &share_job,
-                            &take_as_completed, &talk_in_memory};
+constexpr std::array leaves{
+    &sleep_briefly, &sleep_briefly,     &hold_mutex,     &hold_permit,  &meet_at_latch,
+    &pass_messages, &repeat_job,        &keep_promise,   &throw_error,  &select_messages,
+    &select_locks,  &broadcast_values,  &watch_value,    &pass_batches, &share_lock,
+    &share_job,     &take_as_completed, &talk_in_memory,
+#ifdef WEFT_STRESS_HAS_TLS
+    &talk_over_tls,
+#endif
+};
 constexpr std::array io_leaves{&talk_over_tcp,        &talk_over_pair,
                                &close_under_reader,   &serve_clients,
                                &select_sockets,       &exchange_datagrams,

@@ -132,6 +132,7 @@ task<> take_as_completed(branch self);
 task<> talk_over_tcp(branch self);
 task<> talk_over_pair(branch self);
 task<> talk_in_memory(branch self);
+task<> talk_over_tls(branch self);
 task<> close_under_reader(branch self);
 task<> serve_clients(branch self);
 task<> race_addresses(branch self);

@@ -168,8 +168,8 @@ IO_TEST(TlsHandshake, SniPicksTheFirstCertificateForTheNameOrElseTheFirstOfAll) 
   for (const int version : versions) {
     const tls::client_context client({.insecure_skip_verification = true});
     SSL_CTX_set_max_proto_version(client.native_handle(), version);
-    for (const std::string_view host : {"www.b.test", "unknown.test", "127.0.0.1"}) {
-      const secured met = co_await meet(client, server, host.data());
+    for (const std::string host : {"www.b.test", "unknown.test", "127.0.0.1"}) {
+      const secured met = co_await meet(client, server, host.c_str());
       EXPECT_EQ(met.client.peer_subject(), host == "www.b.test" ? "CN=second" : "CN=localhost");
     }
   }

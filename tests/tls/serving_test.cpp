@@ -18,17 +18,20 @@ class TlsServe : public ::testing::Test {
  protected:
   static task<> drop(tls::stream /*peer*/) { co_return; }
 
-  /// Says hello, and then obeys a line.
+  /// Reads a line, says hello, and then does as the line says.
   task<> converse(tls::stream peer) {
     buffered_reader reader(peer);
     const std::optional<std::string> order = co_await reader.read_line();
     co_await peer.write_all("hello");
     if (order == "throw") throw std::runtime_error("bad request");
     if (order == "abort") peer.abort();
-    if (order == "keep") kept_ = std::move(peer);
-    if (order == "pass on") co_await executor_.spawn(drop(std::move(peer)));
-    if (order == "child") co_await with_timeout(drop(std::move(peer)), 1s);
-    if (order == "drop") {
+    if (order == "keep") {
+      kept_ = std::move(peer);
+    } else if (order == "pass on") {
+      co_await executor_.spawn(drop(std::move(peer)));
+    } else if (order == "child") {
+      co_await with_timeout(drop(std::move(peer)), 1s);
+    } else if (order == "drop") {
       const failure seen = co_await failure_when(reader.read_line(), drop(std::move(peer)));
       EXPECT_EQ(seen.code, std::errc::bad_file_descriptor);
       has_dropped_ = true;

@@ -62,7 +62,7 @@ IO_TEST(TlsStream, GatheredPiecesShareRecords) {
   BIO* const records = SSL_get_wbio(ends.client.native_handle());
   const std::uint64_t before = BIO_number_written(records);
   co_await ends.client.write_all(pieces);
-  EXPECT_EQ(BIO_number_written(records) - before, bytes.size() + std::size_t{13} * 22);
+  EXPECT_EQ(BIO_number_written(records) - before, bytes.size() + (std::size_t{13} * 22));
   co_await ends.client.shutdown_write();
   co_await expect_to_read(ends.server, bytes);
 }
@@ -285,7 +285,7 @@ task<> write_with_timeouts(tls::stream& sink, std::string_view rest, unsigned se
   std::minstd_rand random(seed);
   for (failure seen; !rest.empty() || seen.kind != failure::none;) {
     const std::string_view piece = rest.substr(0, random() % 90'000);
-    const auto limit = 1ms * (1 + random() % 30);
+    const auto limit = 1ms * (1 + (random() % 30));
     seen = co_await failure_of(with_timeout(sink.write_all(piece), limit));
     timeouts += seen.kind == failure::timeout ? 1 : 0;
     rest.remove_prefix(seen.kind == failure::none ? piece.size() : seen.bytes);
@@ -298,7 +298,7 @@ task<std::string> read_with_timeouts(tls::stream& source, std::size_t size, unsi
   std::minstd_rand random(seed);
   std::string all(size, '-');
   for (std::span rest(all); !rest.empty();) {
-    const std::span room = rest.first(std::min<std::size_t>(rest.size(), 1 + random() % 20'000));
+    const std::span room = rest.first(std::min<std::size_t>(rest.size(), 1 + (random() % 20'000)));
     const failure seen = co_await failure_of(with_timeout(source.read_exactly(room), 2ms));
     timeouts += seen.kind == failure::timeout ? 1 : 0;
     rest = rest.subspan(seen.kind == failure::none ? room.size() : seen.bytes);
