@@ -9,6 +9,10 @@
 #include "reactor/spare_rings.hpp"
 #include "reactor/timeout.hpp"
 
+// The sanitizers' hook for a `close` that bypasses libc. Null in a program without one.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::weak]] void __sanitizer_syscall_pre_impl_close(long fd);
+
 namespace weft::detail {
 namespace {
 
@@ -133,6 +137,8 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
                           static_cast<struct statx*>(data));
       return;
     case opcode::close:
+      // Otherwise ThreadSanitizer takes the number's next file, such as a pidfd, for this one.
+      if (__sanitizer_syscall_pre_impl_close != nullptr) __sanitizer_syscall_pre_impl_close(fd);
       io_uring_prep_close(&entry, fd);
       return;
     case opcode::receive_message:
