@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "support/thread_watch.hpp"
+
 namespace weft::testing {
 namespace {
 
@@ -29,6 +31,8 @@ void expect_in_child(const std::function<void()>& body, int status, const std::s
 }
 
 int status_of_fork(const std::function<void()>& body) {
+  // With g++ 12's ASan, a lock that another thread holds inside `malloc` stays locked in the child.
+  wait_until_other_threads_sleep();
   const pid_t child = ::fork();
   if (child == 0) {
     body();

@@ -10,7 +10,8 @@ namespace weft::testing {
 void expect_in_child(const std::function<void()>& body, int status = 0,
                      const std::string& output = "");
 
-/// Forks, and gives the wait status of a child that runs `body` and then exits with zero.
+/// Forks once the other threads sleep. Gives the wait status of a child that runs `body` and then
+/// exits with zero.
 int status_of_fork(const std::function<void()>& body);
 
 }  // namespace weft::testing

@@ -25,11 +25,12 @@ namespace {
 /// Longer than any test may run, and shorter than the hour that stands for "never" in the tests.
 constexpr std::chrono::minutes beyond_any_test{30};
 
-std::vector<pid_t> thread_ids() {
+std::vector<pid_t> other_thread_ids() {
   std::vector<pid_t> ids;
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/task")) {
     ids.push_back(std::stoi(entry.path().filename()));
   }
+  std::erase(ids, ::gettid());
   return ids;
 }
 
@@ -95,13 +96,11 @@ thread_watch::thread_watch() {
   }
   // ThreadSanitizer starts a polling thread of its own along with the program's first.
   if (under_thread_sanitizer) std::thread([] {}).join();
-  ignored_ = thread_ids();
-  std::erase(ignored_, ::gettid());
+  ignored_ = other_thread_ids();
 }
 
 std::vector<pid_t> thread_watch::watched() const {
-  std::vector<pid_t> threads = thread_ids();
-  std::erase(threads, ::gettid());
+  std::vector<pid_t> threads = other_thread_ids();
   for (const pid_t each : ignored_) std::erase(threads, each);
   return threads;
 }
@@ -125,6 +124,16 @@ std::optional<thread_watch::deadlines> thread_watch::all_blocked() const {
 thread_watch::deadlines thread_watch::wait_until_blocked() const {
   for (;; std::this_thread::yield()) {
     if (const std::optional<deadlines> found = all_blocked()) return *found;
+  }
+}
+
+void wait_until_other_threads_sleep() {
+  for (;; std::this_thread::yield()) {
+    const std::vector<pid_t> threads = other_thread_ids();
+    const std::optional<std::string> switches = switches_if_asleep(threads);
+    if (switches && switches_if_asleep(threads) == switches && other_thread_ids() == threads) {
+      return;
+    }
   }
 }
 

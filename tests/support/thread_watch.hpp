@@ -34,4 +34,7 @@ class thread_watch {
   std::vector<pid_t> ignored_;
 };
 
+/// Until all threads but the caller sleep at one moment, in whatever call and for however long.
+void wait_until_other_threads_sleep();
+
 }  // namespace weft::testing
