@@ -52,8 +52,8 @@ class executor_core : public job_host,
   [[nodiscard]] bool is_drained() const noexcept { return lifecycle_.is_drained(); }
   [[nodiscard]] bool is_terminated() const noexcept { return lifecycle_.is_terminated(); }
 
-  /// For a new strand, whose work is posted and so cannot be refused. Throws if there is no thread
-  /// that could run it.
+  /// For a strand that has just been listed, whose work is posted and so cannot be refused. Throws
+  /// if there is no thread that could run it.
   virtual void require_thread() {}
 
   status admit(runnable job, submitter from, const std::stop_token& stop) final;

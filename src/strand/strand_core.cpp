@@ -14,10 +14,15 @@ namespace detail {
 strand_core::strand_core(executor_core& base) : executor_core(&base), work{}, base_(base) {
   run = [](work& self) noexcept { static_cast<strand_core&>(self).run_turn(); };
   lifecycle().on_thread_start();
+}
+
+void strand_core::attach() {
   const keep_alive_guard alive(base_);
   base_.lifecycle().work_started();
   base_.lifecycle().strands().add(in_base_);
-  // After the list: either this sees the base's shutdown, or that sees this strand.
+  // After the list, or the thread could see no reason to stay and time out.
+  base_.require_thread();
+  // After both: either this sees the base's shutdown, or that sees this strand.
   if (base_.is_shutdown()) lifecycle().shutdown();
 }
 
@@ -182,16 +187,10 @@ bool strand_core::stop_and_join() noexcept {
   return false;
 }
 
-namespace {
-
-std::unique_ptr<executor_core> make_strand_core(executor_core& base) {
-  base.require_thread();
-  return std::make_unique<strand_core>(base);
-}
-
-}  // namespace
 }  // namespace detail
 
-strand::strand(executor& base) : executor(detail::make_strand_core(core_of(base))) {}
+strand::strand(executor& base) : executor(std::make_unique<detail::strand_core>(core_of(base))) {
+  static_cast<detail::strand_core&>(core()).attach();
+}
 
 }  // namespace weft

@@ -23,6 +23,10 @@ class strand_core final : public executor_core, private work {
  public:
   explicit strand_core(executor_core& base);
 
+  /// Makes it known to its base, and throws if that has no thread for it. No part of the
+  /// constructor, since others may use it from then on: only `stop_and_join` undoes it.
+  void attach();
+
   void post(work& item) noexcept override;
   void requeue(work& item) noexcept override;
   void post_fork(work& child) noexcept override;

@@ -1,10 +1,15 @@
 // How a strand and its base end.
 
+#include <sched.h>
+
 #include <cstdlib>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <stdexcept>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "fixtures.hpp"
@@ -207,6 +212,36 @@ TEST(StrandThreads, ABaseThatCannotStartAThreadIsRefused) {
   thread_pool base({.thread_factory = no_thread});
   EXPECT_THAT([&] { const strand serial(base); },
               ThrowsMessage<std::runtime_error>(HasSubstr("no threads today")));
+  base.shutdown();
+  EXPECT_TRUE(base.is_terminated()) << "it still waits for the strand";
+}
+
+/// On a pool that gets a single thread, which times out as soon as it is idle.
+int run_on_new_strand(int value) {
+  gate running;
+  bool has_started = false;
+  const auto one_thread_ever = [&](std::function<void()> body) {
+    if (std::exchange(has_started, true)) throw std::runtime_error("no more threads");
+    std::thread started([&running, body = std::move(body)] {
+      running.open();
+      body();
+    });
+    running.wait();
+    return started;
+  };
+  thread_pool base({.core_threads = 0, .keep_alive = 0s, .thread_factory = one_thread_ever});
+  strand serial(base);
+  return serial.submit([value] { return value; }).get();
+}
+
+TEST(StrandThreads, ANewStrandIsServedThoughTheLastThreadTimesOut) {
+  const captured_log log;
+  // On one CPU, the base's thread often preempts the strand's constructor.
+  thread_pool pinned(
+      {.core_threads = 1, .thread_factory = thread_options{.cpus = {::sched_getcpu()}}});
+  for (int round = 0; round < 500; ++round) {
+    EXPECT_EQ(pinned.submit([round] { return run_on_new_strand(round); }).get(), round);
+  }
 }
 
 }  // namespace
