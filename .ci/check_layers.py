@@ -20,7 +20,7 @@ ROWS: list[dict[str, str]] = [
     {"runtime": "detail/poller"},
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "
              "detail/job_state detail/timed_job detail/typed_jobs "
-             "as_completed shared_future detail/completion_list"},
+             "as_completed from_callback shared_future detail/completion_list"},
     {"executor": "executor stats"},
     {"introspection": "dump"},
     {"run_loop": "sync_wait test_executor"},

@@ -8,6 +8,7 @@
 #include <weft/dump.hpp>
 #include <weft/executor.hpp>
 #include <weft/executors.hpp>
+#include <weft/from_callback.hpp>
 #include <weft/future.hpp>
 #include <weft/job.hpp>
 #include <weft/job_options.hpp>

@@ -41,6 +41,8 @@ class future_state : public work {
   [[nodiscard]] bool is_ready() const noexcept { return has(ready); }
   [[nodiscard]] bool is_taken() const noexcept { return has(taken); }
   [[nodiscard]] bool is_cancelled() const noexcept { return has(ended_cancelled); }
+  /// Of a ready state: whether its promise was destroyed first.
+  [[nodiscard]] bool is_abandoned() const noexcept { return outcome_ == outcome::abandoned; }
 
   /// Blocks the thread. `call` names the public function, for the error if blocking is refused.
   /// False after `timeout`, or a request on `stop`.
