@@ -27,9 +27,15 @@ concept single_step = requires(Call& call, int result) {
 template <single_step Call>
 using step_result = decltype(std::declval<Call&>().take(0));
 
-template <single_step Call, class... Args>
-task<step_result<Call>> run_step(shared_descriptor state, Args... args) {
-  Call call(state.get(), args...);
+// What a call works on: a descriptor that the task keeps alive, or the number of a borrowed one.
+inline descriptor_state* as_argument(const shared_descriptor& state) noexcept {
+  return state.get();
+}
+inline int as_argument(int borrowed_fd) noexcept { return borrowed_fd; }
+
+template <single_step Call, class Descriptor, class... Args>
+task<step_result<Call>> run_step(Descriptor target, Args... args) {
+  Call call(as_argument(target), args...);
   status begun = call.begin();
   if (!begun.ok()) co_await cancellation_point();
   co_await propagate(begun);
@@ -41,8 +47,9 @@ task<step_result<Call>> run_step(shared_descriptor state, Args... args) {
 template <single_step Call>
 class step_arm final : public io_arm<step_result<Call>>::call {
  public:
-  step_arm(descriptor_state* state, std::span<std::byte> room) noexcept
-      : call_(state, room),
+  template <class... Args>
+  explicit step_arm(Args... args) noexcept
+      : call_(args...),
         refusal_(call_.begin()),
         operation_(refusal_.ok() ? call_.next() : io_request{.code = opcode::nothing}) {}
 
@@ -62,12 +69,23 @@ template <single_step Call>
 io_task<step_result<Call>> selectable_step(const shared_descriptor& state,
                                            std::span<std::byte> room = {}) {
   using arm = io_arm<step_result<Call>>;
-  const auto make = [](descriptor_state* used,
-                       std::span<std::byte> bytes) -> std::unique_ptr<typename arm::call> {
-    return std::make_unique<step_arm<Call>>(used, bytes);
+  const auto make =
+      [](const typename arm::description& wanted) -> std::unique_ptr<typename arm::call> {
+    return std::make_unique<step_arm<Call>>(wanted.state, wanted.room);
   };
   const typename arm::description wanted{.make = make, .state = state.get(), .room = room};
   return {run_step<Call>(state, room), operation<arm, typename arm::description>(wanted)};
+}
+
+template <single_step Call>
+io_task<step_result<Call>> selectable_step(int borrowed_fd) {
+  using arm = io_arm<step_result<Call>>;
+  const auto make =
+      [](const typename arm::description& wanted) -> std::unique_ptr<typename arm::call> {
+    return std::make_unique<step_arm<Call>>(wanted.borrowed_fd);
+  };
+  const typename arm::description wanted{.make = make, .borrowed_fd = borrowed_fd, .room = {}};
+  return {run_step<Call>(borrowed_fd), operation<arm, typename arm::description>(wanted)};
 }
 
 }  // namespace weft::detail

@@ -17,6 +17,7 @@
 #include <weft/io/handle.hpp>
 #include <weft/io/memory_stream.hpp>
 #include <weft/io/process.hpp>
+#include <weft/io/readiness.hpp>
 #include <weft/io/serve.hpp>
 #include <weft/io/signal_set.hpp>
 #include <weft/io/stream.hpp>

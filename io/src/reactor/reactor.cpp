@@ -91,16 +91,21 @@ void reactor::begin(io_operation& fresh) noexcept {
 
 void reactor::watch(io_operation& waiting) noexcept {
   waiting.at = stage::watched;
-  const int result = watched_.add(waiting);
-  if (result < 0) end(waiting, result);
+  operation_list ended;
+  watched_.add(waiting, ended);
+  end_each(ended);
 }
 
 bool reactor::serve_watched(timeout limit) noexcept {
   operation_list ended;
   if (watched_.collect(limit, ended)) was_woken_ = true;
   const bool has_ended_any = !ended.empty();
-  while (io_operation* const over = ended.pop_front()) end(*over, over->result);
+  end_each(ended);
   return has_ended_any;
+}
+
+void reactor::end_each(operation_list& ended) noexcept {
+  while (io_operation* const over = ended.pop_front()) end(*over, over->result);
 }
 
 void reactor::cancel(io_operation& stopping) noexcept {

@@ -86,6 +86,7 @@ class reactor : public poller {
   void post(io_operation& changed) noexcept;
   void begin(io_operation& fresh) noexcept;
   void cancel(io_operation& stopping) noexcept;
+  void end_each(operation_list& ended) noexcept;
   void deliver(io_operation& over, int result) noexcept;
   void run_and_follow_up(timeout limit) noexcept;
   bool read_inbox() noexcept;

@@ -51,18 +51,21 @@ void readiness_set::add_wake_fd(int fd) {
   check_call(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event), "epoll_ctl");
 }
 
-int readiness_set::add(io_operation& waiting) noexcept {
-  const int fd = waiting.request.fd;
+void readiness_set::add(io_operation& fresh, operation_list& ended) noexcept {
+  const int fd = fresh.request.fd;
   try {
     if (std::cmp_greater_equal(fd, by_fd_.size())) by_fd_.resize(static_cast<std::size_t>(fd) + 1);
   } catch (const std::bad_alloc&) {
-    return -ENOMEM;
+    fresh.result = -ENOMEM;
+    ended.push_back(fresh);
+    return;
   }
-  waiting_on(fd).push_back(waiting);
+  int armed = arm(EPOLL_CTL_MOD, fd, interests_in(fd) | interest_of(fresh));
+  if (armed < 0) end_all(fd, -EBADF, ended);
+  if (armed == -ENOENT) armed = arm(EPOLL_CTL_ADD, fd, interest_of(fresh));
+  waiting_on(fd).push_back(fresh);
   ++size_;
-  const int result = arm(fd);
-  if (result < 0) remove(waiting);
-  return result;
+  if (armed < 0) end(fresh, armed, ended);
 }
 
 void readiness_set::remove(io_operation& waiting) noexcept {
@@ -70,15 +73,29 @@ void readiness_set::remove(io_operation& waiting) noexcept {
   --size_;
 }
 
-int readiness_set::arm(int fd) noexcept {
-  epoll_event event{.events = EPOLLONESHOT, .data = {.fd = fd}};
+void readiness_set::end(io_operation& over, int result, operation_list& ended) noexcept {
+  remove(over);
+  over.result = result;
+  ended.push_back(over);
+}
+
+void readiness_set::end_all(int fd, int result, operation_list& ended) noexcept {
+  while (io_operation* const over = waiting_on(fd).front()) end(*over, result, ended);
+}
+
+std::uint32_t readiness_set::interests_in(int fd) noexcept {
+  std::uint32_t events = 0;
   const operation_list& waiting = waiting_on(fd);
   for (const io_operation* each = waiting.front(); each != nullptr; each = waiting.next(*each)) {
-    event.events |= interest_of(*each);
+    events |= interest_of(*each);
   }
-  const int result = result_of(::epoll_ctl(epoll_.get(), EPOLL_CTL_MOD, fd, &event));
-  if (result != -ENOENT) return result;
-  return result_of(::epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, fd, &event));
+  return events;
+}
+
+// NOLINTNEXTLINE(readability-make-member-function-const): the kernel's set changes.
+int readiness_set::arm(int how, int fd, std::uint32_t events) noexcept {
+  epoll_event event{.events = events | EPOLLONESHOT, .data = {.fd = fd}};
+  return result_of(::epoll_ctl(epoll_.get(), how, fd, &event));
 }
 
 bool readiness_set::collect(std::optional<std::chrono::nanoseconds> timeout,
@@ -98,21 +115,18 @@ bool readiness_set::collect(std::optional<std::chrono::nanoseconds> timeout,
 
 void readiness_set::serve(int fd, std::uint32_t events, operation_list& ended) noexcept {
   const operation_list& waiting = waiting_on(fd);
-  const auto end = [&](io_operation& over, int result) {
-    remove(over);
-    over.result = result;
-    ended.push_back(over);
-  };
-
+  if (waiting.empty()) return;
+  // The event may come from a file that has lost the number, and lives on in a duplicate.
+  if (is_borrowing(waiting.front()->request) && arm(EPOLL_CTL_MOD, fd, 0) < 0) {
+    end_all(fd, -EBADF, ended);
+  }
   for (io_operation* next = waiting.front(); next != nullptr;) {
     io_operation& each = *std::exchange(next, waiting.next(*next));
     if ((events & (interest_of(each) | EPOLLERR | EPOLLHUP)) == 0) continue;
     const int result = each.perform_when_ready();
-    if (result != -EAGAIN) end(each, result);
+    if (result != -EAGAIN) end(each, result, ended);
   }
-  if (waiting.empty()) return;
-  const int armed = arm(fd);
-  while (armed < 0 && !waiting.empty()) end(*waiting.front(), armed);
+  if (!waiting.empty() && arm(EPOLL_CTL_MOD, fd, interests_in(fd)) < 0) end_all(fd, -EBADF, ended);
 }
 
 }  // namespace weft::detail

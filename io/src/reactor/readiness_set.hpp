@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,9 @@ using operation_list = intrusive_list<io_operation, in_backend>;
 ///
 /// Descriptors are armed one-shot and never taken out, so closing one needs no word to any reactor.
 /// What is left behind causes at most one event, which finds nothing to do.
+///
+/// The kernel knows an entry by its file and its number together. So when it does not know a number
+/// that has waiters, theirs was a borrowed descriptor that has been closed, and they get -EBADF.
 class readiness_set {
  public:
   readiness_set();
@@ -27,8 +31,9 @@ class readiness_set {
   /// Makes `collect` end while `fd` is readable, and say so.
   void add_wake_fd(int fd);
 
-  /// Returns 0, or the negative `errno` that refused it.
-  int add(io_operation& waiting) noexcept;
+  /// Moves to `ended`, with their results, the operation if it is refused, and those that waited
+  /// for an earlier file with its number.
+  void add(io_operation& fresh, operation_list& ended) noexcept;
   void remove(io_operation& waiting) noexcept;
 
   /// Waits for events, for ever if there is no `timeout`. Performs the operations that are ready
@@ -36,7 +41,11 @@ class readiness_set {
   bool collect(std::optional<std::chrono::nanoseconds> timeout, operation_list& ended) noexcept;
 
  private:
-  int arm(int fd) noexcept;
+  /// `EPOLL_CTL_ADD` or `EPOLL_CTL_MOD`. Returns 0 or a negative `errno`.
+  int arm(int how, int fd, std::uint32_t events) noexcept;
+  [[nodiscard]] std::uint32_t interests_in(int fd) noexcept;
+  void end(io_operation& over, int result, operation_list& ended) noexcept;
+  void end_all(int fd, int result, operation_list& ended) noexcept;
   void serve(int fd, std::uint32_t events, operation_list& ended) noexcept;
   operation_list& waiting_on(int fd) noexcept { return by_fd_[static_cast<std::size_t>(fd)]; }
 

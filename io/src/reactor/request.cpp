@@ -30,6 +30,15 @@ int check_readiness(int fd, short events) noexcept {
   return ready != 0 ? ready : -EAGAIN;
 }
 
+int await_readiness(const io_request& request, short events) noexcept {
+  const int ready = check_readiness(request.fd, events);
+  if (ready < 0 || !is_borrowing(request)) return ready;
+  file_id found{};
+  const bool is_same =
+      identify(request.fd, found) == 0 && found == *static_cast<const file_id*>(request.data);
+  return is_same ? ready : -EBADF;
+}
+
 int transfer_on_pipe(const io_request& request, direction way, std::span<iovec> pieces) noexcept {
   if (request.descriptor->is_foreign()) return transfer_foreign(request.fd, way, pieces);
   request.descriptor->make_non_blocking();
@@ -125,9 +134,9 @@ int perform_once(const io_request& request) noexcept {
       return request.descriptor->is_foreign() ? accept_foreign(request)
                                               : accept_connection(request);
     case opcode::await_readable:
-      return check_readiness(fd, POLLIN);
+      return await_readiness(request, POLLIN);
     case opcode::await_writable:
-      return check_readiness(fd, POLLOUT);
+      return await_readiness(request, POLLOUT);
     case opcode::read_pipe:
       return read_pipe(request);
     case opcode::write_pipe:
@@ -164,6 +173,13 @@ int perform_once(const io_request& request) noexcept {
 }
 
 }  // namespace
+
+int identify(int fd, file_id& file) noexcept {
+  struct stat about{};
+  const int result = result_of(::fstat(fd, &about));
+  file = {.device = about.st_dev, .inode = about.st_ino};
+  return result;
+}
 
 int perform(const io_request& request) noexcept {
   for (;;) {

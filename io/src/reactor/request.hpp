@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/types.h>
 
 #include <cstdint>
 
@@ -23,12 +24,12 @@ enum class opcode : std::uint8_t {
   send,              ///< From `data`.
   send_message,      ///< `data` is a `msghdr`.
   send_messages,     ///< `data` is `size` mmsghdrs.
-  await_readable,
-  await_writable,
-  read_pipe,   ///< Into `data`.
-  write_pipe,  ///< `data` is `size` iovecs.
-  splice_out,  ///< `data` is the descriptor of a pipe that holds `size` bytes.
-  nothing,     ///< Returns 0 at once.
+  await_readable,    ///< For a borrowed descriptor, `data` is its `file_id`.
+  await_writable,    ///< The same.
+  read_pipe,         ///< Into `data`.
+  write_pipe,        ///< `data` is `size` iovecs.
+  splice_out,        ///< `data` is the descriptor of a pipe that holds `size` bytes.
+  nothing,           ///< Returns 0 at once.
 
   // A file is never "not ready". Without a ring, these block a helper thread.
   read_file,   ///< Into `data`, from `offset`.
@@ -51,6 +52,17 @@ inline bool is_file_work(opcode code) noexcept { return code >= opcode::read_fil
 /// As an `io_request::offset`: the kernel's own, which the call moves.
 inline constexpr std::int64_t current_offset = -1;
 
+/// Tells a file from a later one with its number. All eventfds, timerfds and the like share one.
+struct file_id {
+  dev_t device;
+  ino_t inode;
+
+  friend bool operator==(const file_id&, const file_id&) noexcept = default;
+};
+
+/// Sets `file` to that of `fd`. Returns 0 or a negative `errno`.
+int identify(int fd, file_id& file) noexcept;
+
 /// One system call, for either backend. All that it points to lives in the awaiting task.
 struct io_request {
   opcode code;
@@ -71,6 +83,12 @@ struct io_request {
 /// Makes the call on this thread, and returns a count, a descriptor or a negative `errno`. Only
 /// file work blocks; the rest returns -EAGAIN instead.
 int perform(const io_request& request) noexcept;
+
+/// Whether its descriptor is another library's, which may close it at any time.
+inline bool is_borrowing(const io_request& request) noexcept {
+  return request.data != nullptr &&
+         (request.code == opcode::await_readable || request.code == opcode::await_writable);
+}
 
 /// Whether a ring must not be given this file work. It leaves the file offset where it was after a
 /// short write, and moves it without the lock that `write` takes. Either overwrites data. It has no

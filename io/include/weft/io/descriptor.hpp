@@ -7,8 +7,8 @@
 
 namespace weft::io {
 
-/// Any file descriptor that can be polled: a pipe, a terminal, another library's socket. `handle`
-/// says where its tasks resume and what cancellation does.
+/// Any file descriptor that can be polled: a pipe, a terminal, an eventfd. `handle` says
+/// where its tasks resume and what cancellation does.
 ///
 /// Its flags, which duplicates share, are left as they are, and it need not be non-blocking.
 class descriptor : public stream {
@@ -18,7 +18,8 @@ class descriptor : public stream {
   /// Takes over `fd`. If that throws, it stays yours.
   [[nodiscard]] static descriptor adopt(int fd);
 
-  /// Works on a duplicate of `fd`, which stays its owner's to close.
+  /// Works on a duplicate of `fd`, which stays its owner's to close. The file is open until both
+  /// are closed, so for a library's own socket use the free `wait_readable` and `wait_writable`.
   [[nodiscard]] static descriptor duplicate(int fd);
 
   /// A new pipe: its reading end, then its writing end.

@@ -25,12 +25,15 @@ class io_arm {
   };
 
   struct description {
-    std::unique_ptr<call> (*make)(descriptor_state* state, std::span<std::byte> room);
-    descriptor_state* state;
+    std::unique_ptr<call> (*make)(const description& wanted);
+    union {
+      descriptor_state* state;
+      int borrowed_fd;
+    };
     std::span<std::byte> room;
   };
 
-  explicit io_arm(const description& wanted) : call_(wanted.make(wanted.state, wanted.room)) {}
+  explicit io_arm(const description& wanted) : call_(wanted.make(wanted)) {}
 
   explicit operator wait&() const noexcept { return call_->as_wait(); }
   status settle() noexcept { return call_->settle(); }
