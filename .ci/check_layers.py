@@ -14,7 +14,7 @@ from pathlib import Path
 # Lowest first. A layer may include itself and the rows above it in this list, but no other layer of
 # its own row. Each name is followed by its headers under include/weft/.
 ROWS: list[dict[str, str]] = [
-    {"platform": "cpus thread_factory detail/signal_mask"},
+    {"platform": "cpus thread_factory detail/signal_mask detail/unique_fd"},
     {"log": "log_pattern logging"},
     {"timers": ""},
     {"runtime": "detail/poller"},
@@ -23,7 +23,7 @@ ROWS: list[dict[str, str]] = [
              "as_completed from_callback shared_future detail/completion_list"},
     {"executor": "executor stats"},
     {"introspection": "dump"},
-    {"run_loop": "sync_wait test_executor"},
+    {"run_loop": "run_loop sync_wait test_executor"},
     {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool",
      "strand": "strand"},
     {"presets": "executors run_blocking weft"},

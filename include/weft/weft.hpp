@@ -17,6 +17,7 @@
 #include <weft/queue.hpp>
 #include <weft/rejection.hpp>
 #include <weft/run_blocking.hpp>
+#include <weft/run_loop.hpp>
 #include <weft/shared_future.hpp>
 #include <weft/stats.hpp>
 #include <weft/strand.hpp>

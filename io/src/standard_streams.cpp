@@ -9,8 +9,6 @@
 namespace weft::detail {
 namespace {
 
-bool is_standard_stream(int fd) noexcept { return fd >= STDIN_FILENO && fd <= STDERR_FILENO; }
-
 bool is_any_standard_stream_closed() noexcept {
   std::array<pollfd, 3> streams{
       {{STDIN_FILENO, 0, 0}, {STDOUT_FILENO, 0, 0}, {STDERR_FILENO, 0, 0}}};
@@ -19,17 +17,6 @@ bool is_any_standard_stream_closed() noexcept {
 }
 
 }  // namespace
-
-int duplicate_above_standard_streams(int fd) noexcept {
-  const int result = result_of(::fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
-  return result == -EINVAL ? -EMFILE : result;  // RLIMIT_NOFILE allows no such number.
-}
-
-int above_standard_streams(int result) noexcept {
-  if (!is_standard_stream(result)) return result;
-  const unique_fd low(result);
-  return duplicate_above_standard_streams(low.get());
-}
 
 std::pair<unique_fd, unique_fd> above_standard_streams(std::array<int, 2> ends,
                                                        std::string_view call) {

@@ -1,7 +1,6 @@
 #pragma once
 
-// Where the program has closed a standard stream, its output would go to whatever takes that
-// number. So weft keeps its descriptors above 2. Results are as from `result_of`.
+// More ways to keep descriptors above the standard streams; see <weft/detail/unique_fd.hpp>.
 
 #include <array>
 #include <optional>
@@ -12,11 +11,7 @@
 
 namespace weft::detail {
 
-int duplicate_above_standard_streams(int fd) noexcept;
-
-/// For the `result` of a call that makes a descriptor: moves it up if need be, or closes it.
-int above_standard_streams(int result) noexcept;
-/// The same for both `ends`, which it closes if it throws.
+/// `above_standard_streams` for both `ends`, which it closes if it throws.
 std::pair<unique_fd, unique_fd> above_standard_streams(std::array<int, 2> ends,
                                                        std::string_view call);
 

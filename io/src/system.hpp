@@ -11,29 +11,9 @@
 #include <utility>
 
 #include <weft/coro/detail/status.hpp>
+#include <weft/detail/unique_fd.hpp>
 
 namespace weft::detail {
-
-class unique_fd {
- public:
-  explicit unique_fd(int fd) noexcept : fd_(fd) {}
-  unique_fd(unique_fd&& other) noexcept : fd_(other.release()) {}
-  unique_fd& operator=(unique_fd&&) = delete;
-  ~unique_fd() {
-    if (fd_ >= 0) ::close(fd_);
-  }
-
-  [[nodiscard]] int get() const noexcept { return fd_; }
-  int release() noexcept { return std::exchange(fd_, -1); }
-
- private:
-  int fd_;
-};
-
-/// A system call's return value in io_uring's form: a count, or a negative `errno`.
-inline int result_of(long returned) noexcept {
-  return returned < 0 ? -errno : static_cast<int>(returned);
-}
 
 /// The result for a thread that cannot be started. Its code is EAGAIN, which as a result would mean
 /// "not ready".

@@ -23,7 +23,8 @@ executor_core::executor_core(core_options options)
       counters_(*this, options.worker_shards),
       lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
       observers_(*this, counters_, std::move(options.observers)),
-      admission_(*this, counters_, lifecycle_, observers_) {}
+      admission_(*this, counters_, lifecycle_, observers_),
+      runs_on_loop_(options.is_run_loop) {}
 
 executor_core::executor_core(executor_core* base)
     : job_host(base),
@@ -31,7 +32,8 @@ executor_core::executor_core(executor_core* base)
       counters_(*this, 0),
       lifecycle_(*this, *this, counters_, nullptr),
       observers_(*this, counters_, {}),
-      admission_(*this, counters_, lifecycle_, observers_) {}
+      admission_(*this, counters_, lifecycle_, observers_),
+      runs_on_loop_(base->runs_on_loop_) {}
 
 executor_core::~executor_core() {
   if (is_strand()) return;  // The log is its base's.
@@ -47,7 +49,28 @@ status executor_core::admit(runnable job, submitter from, const std::stop_token&
     require_free_thread(thread_owner(), nullptr);
   }
   if (status entered = admission_.enter(*owned.get()); !entered.ok()) return entered;
+  note_waiter(*owned.get());
   return enqueue(owned, from, stop);
+}
+
+void executor_core::admit_timed(timed_job& job) {
+  note_waiter(job);
+  admission_.admit_timed(job);
+}
+
+void executor_core::admit_returning(runnable job) noexcept {
+  note_waiter(*job.get());
+  admission_.admit_begun(*job.release(), &run_job);
+}
+
+void executor_core::note_waiter(const job_state& job) const noexcept {
+  if (!runs_on_loop_ || !job.has_open_future()) return;
+  any_host_of_task([this](job_host& host) {
+    if (host.thread_owner() != thread_owner()) {
+      static_cast<executor_core&>(host).lifecycle().on_awaits_loop();
+    }
+    return false;
+  });
 }
 
 status executor_core::enqueue(runnable& job, submitter /*from*/, const std::stop_token& /*stop*/) {

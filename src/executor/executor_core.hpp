@@ -28,6 +28,7 @@ struct core_options {
   error_handler on_error{};
   observer_options observers{};
   std::function<void()> on_terminated{};
+  bool is_run_loop = false;
 };
 
 /// The base of each kind of executor. It owns the three parts, and passes a job's calls to them.
@@ -41,7 +42,7 @@ class executor_core : public job_host,
   [[nodiscard]] sharded_counters& counters() noexcept { return counters_; }
   [[nodiscard]] executor_stats stats();
 
-  void admit_timed(timed_job& job) { admission_.admit_timed(job); }
+  void admit_timed(timed_job& job);
   std::vector<job> shutdown_now();
   virtual bool await_termination(any_duration timeout) {
     return lifecycle_.await_termination(timeout);
@@ -57,9 +58,7 @@ class executor_core : public job_host,
   virtual void require_thread() {}
 
   status admit(runnable job, submitter from, const std::stop_token& stop) final;
-  void admit_returning(runnable job) noexcept final {
-    admission_.admit_begun(*job.release(), &run_job);
-  }
+  void admit_returning(runnable job) noexcept final;
   [[nodiscard]] bool is_shutdown() const noexcept final { return lifecycle_.is_shutdown(); }
   timer_queue& timers_for(timed_job& /*job*/) override { return task_driver().timers(); }
   [[nodiscard]] stop_node& stop_root() noexcept final { return own_shard().root; }
@@ -90,11 +89,14 @@ class executor_core : public job_host,
 
  private:
   void shutdown_now_into(unstarted_jobs& all) noexcept;
+  /// If the caller may wait for `job` on a `run_loop`, tells the executors that it is part of.
+  void note_waiter(const job_state& job) const noexcept;
 
   sharded_counters counters_;
   executor_lifecycle lifecycle_;
   job_observers observers_;
   job_admission admission_;
+  bool runs_on_loop_;
 };
 
 }  // namespace weft::detail

@@ -13,6 +13,7 @@
 #include "runtime/blocking.hpp"
 #include "runtime/driver.hpp"
 #include "runtime/keep_alive_guard.hpp"
+#include "runtime/manual_registration.hpp"
 #include "runtime/thread_starter.hpp"
 
 namespace weft::detail {
@@ -44,7 +45,12 @@ void executor_lifecycle::terminate() noexcept {
   host_.log().call_hook(on_terminated_);
   reach(ended);
   futex_wake_all(&phases_);
+  if (reached(awaits_loop)) manual_registration::wake_loops();
   termination_.subtract(1);
+}
+
+void executor_lifecycle::on_awaits_loop() noexcept {
+  if (!reached(awaits_loop) && reach(awaits_loop)) futex_wake_all(&phases_);
 }
 
 void executor_lifecycle::cancel_timed(bool periodic_only) noexcept {
@@ -144,9 +150,16 @@ bool executor_lifecycle::terminates_without_exiting_job() noexcept {
 }
 
 bool executor_lifecycle::block_until_terminated(time_point deadline) noexcept {
+  if (block_until_reached(ended | awaits_loop, deadline) && !is_terminated()) {
+    manual_registration::run_own_loop_until([this] { return is_terminated(); }, deadline);
+  }
+  return block_until_reached(ended, deadline);
+}
+
+bool executor_lifecycle::block_until_reached(std::uint32_t any_of, time_point deadline) noexcept {
   for (;;) {
     const std::uint32_t phases = phases_.load(std::memory_order_seq_cst);  // Pairs with reach().
-    if ((phases & ended) != 0) return true;
+    if ((phases & any_of) != 0) return true;
     if (std::chrono::steady_clock::now() >= deadline) return false;
     futex_wait(phases_, phases, deadline);
   }

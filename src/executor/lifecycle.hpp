@@ -10,6 +10,8 @@
 //       so when a job has called `exit`, and in the child of a `fork`.
 //   E5. Each strand on it is outstanding work until that strand terminates, and is shut down and
 //       stopped with it.
+//   E6. Once one of its tasks has awaited a `run_loop`, it may need that loop to terminate. So a
+//       loop's thread that waits for its termination runs the loop meanwhile.
 
 #include <unistd.h>
 
@@ -74,6 +76,9 @@ class executor_lifecycle {
     process_of_threads_.store(::getpid(), std::memory_order_relaxed);
   }
 
+  /// Before one of its tasks waits for a `run_loop` (E6).
+  void on_awaits_loop() noexcept;
+
   /// Whether its threads are those of the process that this one was forked from.
   [[nodiscard]] bool is_in_forked_child() const noexcept;
 
@@ -97,13 +102,17 @@ class executor_lifecycle {
   bool block_until_terminated(time_point deadline) noexcept;
 
  private:
-  static constexpr std::uint32_t shut_down = 1, drained = 2, ended = 4, halted = 8;
+  static constexpr std::uint32_t shut_down = 1, drained = 2, ended = 4, halted = 8,
+                                 awaits_loop = 16;
 
   [[nodiscard]] bool reached(std::uint32_t phase) const noexcept {
     return (phases_.load(std::memory_order_seq_cst) & phase) != 0;
   }
   /// False if it had been reached before.
   bool reach(std::uint32_t phase) noexcept;
+
+  /// False at `deadline`.
+  bool block_until_reached(std::uint32_t any_of, time_point deadline) noexcept;
 
   void check_drained() noexcept;
   void cancel_timed(bool periodic_only) noexcept;

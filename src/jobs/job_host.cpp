@@ -33,14 +33,7 @@ bool is_inside(stop_node& node, const job_host& host) noexcept {
 }
 
 bool task_belongs_to(const job_host& host) noexcept {
-  if (this_thread.scope == nullptr) return false;
-  for (const job_state* job = this_thread.scope->job(); job != nullptr;
-       job = job->enclosing_job()) {
-    for (const job_host* each = job->host(); each != nullptr; each = each->base()) {
-      if (each == &host) return true;
-    }
-  }
-  return false;
+  return any_host_of_task([&](const job_host& each) { return &each == &host; });
 }
 
 }  // namespace weft::detail

@@ -42,10 +42,11 @@ bool loop_core::run_one() {
   }
   work* const item = pick();
   if (item == nullptr) return false;
+  const job_state* const outer = running_.load(std::memory_order_relaxed);  // Polls may nest.
   running_.store(job_of(*item), std::memory_order_relaxed);
   item->run(*item);
   tree_.reset();
-  running_.store(nullptr, std::memory_order_relaxed);
+  running_.store(outer, std::memory_order_relaxed);
   return true;
 }
 

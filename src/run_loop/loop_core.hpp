@@ -1,7 +1,7 @@
 #pragma once
 
-// src/run_loop: the executors that have no thread and borrow their caller's, which are `sync_wait`
-// and `test_executor`.
+// src/run_loop: the executors that have no thread and borrow their caller's, which are `sync_wait`,
+// `run_loop` and `test_executor`.
 
 #include <atomic>
 
@@ -16,8 +16,8 @@ class loop_core : public executor_core {
  public:
   void post(work& item) noexcept final;
   void requeue(work& item) noexcept final;
-  void post_fork(work& child) noexcept final { forks_.push(child, tree_); }
-  bool checkpoint() noexcept final;
+  void post_fork(work& child) noexcept override { forks_.push(child, tree_); }
+  bool checkpoint() noexcept override;
   [[nodiscard]] int concurrency() const noexcept final { return 1; }
   driver& task_driver() final { return driver_; }
 

@@ -17,6 +17,7 @@
 #include "run_loop/loop_core.hpp"
 #include "run_loop/shuffler.hpp"
 #include "runtime/blocking.hpp"
+#include "runtime/manual_registration.hpp"
 
 namespace weft {
 namespace detail {

@@ -1,18 +1,16 @@
 #include "runtime/blocking.hpp"
 
-#include <atomic>
 #include <stdexcept>
 #include <string>
 
+#include "runtime/driver.hpp"
+#include "runtime/manual_registration.hpp"
 #include "runtime/worker_context.hpp"
 
 namespace weft::detail {
 namespace {
 
-constinit futex_mutex manual_lock;
-constinit intrusive_list<manual_registration> registrations;
-// Saves the lock. Relaxed: a thread only needs to see what it added itself.
-constinit std::atomic<int> manual_count{0};
+using role = manual_registration::role;
 
 [[noreturn]] void refuse(const char* call, const char* why, std::string_view name,
                          const char* fix) {
@@ -38,6 +36,11 @@ void require_other_thread(const char* call, const worker_context* first, const s
          "Use co_await in a task, or raise core_threads, or choose growth::threads_first.");
 }
 
+[[noreturn]] void refuse_thread_of_loop(const char* call, const scheduler& loop) {
+  refuse(call, " would wait for ever: it blocks the thread that runs the run_loop", loop.name(),
+         "Spawn a task on that loop, and use co_await there.");
+}
+
 /// Whether `node` is a shield, or only gives other task-local values.
 bool stops_nothing(stop_node& node) noexcept {
   return node.kind() == link_kind::shield ||
@@ -49,6 +52,11 @@ bool is_alone_in_its_job(stop_node& task) noexcept {
   stop_node* above = &task;
   while (stops_nothing(*above)) above = above->parent();
   return above->kind() == link_kind::job;
+}
+
+bool is_in_sync_wait() noexcept {
+  const driver* const own = current_context->own_driver;
+  return own != nullptr && own->threads() == polled_by::one_caller;
 }
 
 /// Null unless this is a thread of a `thread_pool`.
@@ -66,7 +74,9 @@ void require_may_block(const char* call, const scheduler* target) {
            "Use co_await there, or move the call to a thread_pool with run().");
   }
   require_other_thread(call, current_context, target);
-  if (target != nullptr && manual_registration::needs_this_thread(target)) {
+  const role own = target != nullptr ? manual_registration::role_for(target) : role::none;
+  if (own == role::runs_loop) refuse_thread_of_loop(call, *target);
+  if (own == role::runs_test_executor) {
     refuse(call, " would wait for ever: nothing runs the test_executor", target->name(),
            "Use block_on, or call run_until_idle or advance first.");
   }
@@ -74,19 +84,23 @@ void require_may_block(const char* call, const scheduler* target) {
 
 bool could_block_for(const scheduler* target) noexcept {
   return !is_work_stealing_worker() && !is_thread_of(target) &&
-         !manual_registration::needs_this_thread(target);
+         !manual_registration::lacks_other_thread(target);
 }
 
 void require_not_blocked_below(const scheduler_base& target) {
-  if (current_context == nullptr) return;
+  if (current_context == nullptr || !current_context->holds_thread) return;
   require_other_thread("sync_wait", current_context->outer, target.thread_owner());
   require_other_thread("sync_wait", current_context->outer, target.outermost_strand());
 }
 
 void require_free_thread(const scheduler* target, const future_state* awaited) {
-  if (current_context == nullptr || current_context->outer == nullptr) return;
+  if (current_context == nullptr || !current_context->holds_thread) return;
+  if (current_context->outer == nullptr && !is_in_sync_wait()) return;
   if (&current_context->owner == target || !is_alone_in_its_job(*this_thread.node)) return;
   require_other_thread("sync_wait", current_context->outer, target);
+  if (target != nullptr && manual_registration::role_for(target) == role::runs_loop) {
+    refuse_thread_of_loop("sync_wait", *target);
+  }
   const worker_context* const thread = context_in_thread_pool();
   if (thread != nullptr && &thread->owner == target &&
       !thread->owner.can_do_without_caller(awaited)) {
@@ -115,29 +129,6 @@ blocking_call::blocking_call(const char* call, const scheduler* target, const fu
 
 blocking_call::~blocking_call() {
   if (pool_thread_ != nullptr) pool_thread_->owner.end_blocking(pool_thread_->worker);
-}
-
-manual_registration::manual_registration(const scheduler& target) noexcept
-    : list_hook{}, target_(&target) {
-  const lock_guard guard(manual_lock);
-  registrations.push_back(*this);
-  manual_count.fetch_add(1, std::memory_order_relaxed);
-}
-
-manual_registration::~manual_registration() {
-  const lock_guard guard(manual_lock);
-  registrations.remove(*this);
-  manual_count.fetch_sub(1, std::memory_order_relaxed);
-}
-
-bool manual_registration::needs_this_thread(const scheduler* target) noexcept {
-  if (manual_count.load(std::memory_order_relaxed) == 0) return false;
-  const lock_guard guard(manual_lock);
-  for (const auto* each = registrations.front(); each != nullptr;
-       each = registrations.next(*each)) {
-    if (each->target_ == target) return each->runner_ == std::this_thread::get_id();
-  }
-  return false;
 }
 
 }  // namespace weft::detail

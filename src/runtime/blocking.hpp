@@ -3,9 +3,7 @@
 // Refuses a blocking call that would hold a work-stealing worker, or that could never return.
 
 #include <stop_token>
-#include <thread>
 
-#include <weft/coro/detail/intrusive_list.hpp>
 #include <weft/coro/detail/scheduler.hpp>
 
 namespace weft::detail {
@@ -54,22 +52,5 @@ void require_not_blocked_below(const scheduler_base& target);
 /// The same where that thread is the last free one. `awaited` is null for a job that is yet to be
 /// admitted. It is refused only if the task has no sibling or timeout that could end the wait.
 void require_free_thread(const scheduler* target, const future_state* awaited);
-
-/// While this lives, the thread that made it is the one expected to run `target`, as for a
-/// `test_executor`. So that thread may not block on it.
-class manual_registration : public list_hook<manual_registration> {
- public:
-  explicit manual_registration(const scheduler& target) noexcept;
-  manual_registration(const manual_registration&) = delete;
-  manual_registration& operator=(const manual_registration&) = delete;
-  ~manual_registration();
-
-  /// Whether `target`, which may be gone, is the calling thread's to run.
-  static bool needs_this_thread(const scheduler* target) noexcept;
-
- private:
-  const scheduler* target_;
-  std::thread::id runner_ = std::this_thread::get_id();
-};
 
 }  // namespace weft::detail

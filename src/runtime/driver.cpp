@@ -6,6 +6,7 @@
 
 #include <weft/coro/detail/futex.hpp>
 
+#include "platform/wake_descriptor.hpp"
 #include "runtime/worker_context.hpp"
 
 namespace weft::detail {
@@ -53,17 +54,37 @@ void driver::park_until(time_point deadline) noexcept {
   state_.end();
 }
 
+void driver::sleep_on(wake_descriptor& watched) noexcept {
+  outside_ = &watched;
+  park_outside();
+}
+
+void driver::park_outside() noexcept {
+  is_parked_outside_ = true;
+  // In this order: a wake-up that the reset wipes out has left a token.
+  outside_->reset(timers_.next_deadline());
+  if (!state_.begin(park_state<>::outside)) outside_->signal();
+}
+
+void driver::end_outside_park() noexcept {
+  is_parked_outside_ = false;
+  if (state_.end() == park_state<>::outside) outside_->signal();  // Otherwise `unpark` has.
+}
+
 void driver::unpark() noexcept {
   const std::uint32_t before = state_.notify();
   if (before == park_state<>::on_futex) futex_wake_one(&state_.word());
   if (before == park_state<>::on_poller) io()->wake();
+  if (before == park_state<>::outside) outside_->signal();
 }
 
 poller& driver::ensure_poller(poller_factory make) {
   if (poller* const source = io()) return *source;
   const lock_guard lock(creation_lock_);
   if (owned_poller_ == nullptr) {
-    owned_poller_ = make(*this);
+    std::unique_ptr<poller> made = make(*this);
+    if (outside_ != nullptr) outside_->add(made->event_descriptor());
+    owned_poller_ = std::move(made);
     poller_.store(owned_poller_.get(), std::memory_order_release);  // Pairs with io().
     if (!is_current_thread()) unpark();                             // It sleeps on the futex.
   }
@@ -76,7 +97,7 @@ std::int64_t driver::io_in_flight() const noexcept {
 }
 
 bool driver::is_current_thread() const noexcept {
-  return current_context != nullptr && current_context->own_driver == this;
+  return current_context != nullptr && current_context->own_driver == this && !is_parked_outside_;
 }
 
 poller& current_poller(poller_factory make) {

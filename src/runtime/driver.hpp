@@ -12,6 +12,8 @@
 
 namespace weft::detail {
 
+class wake_descriptor;
+
 /// What one thread sleeps on: its timers, its I/O once it has any, and wake-ups from others.
 class driver final : public poller_host, private timer_owner {
  public:
@@ -29,6 +31,16 @@ class driver final : public poller_host, private timer_owner {
   void park(time_point limit = time_point::max()) noexcept;
   /// Sleeps until `deadline`, I/O or `unpark`, and leaves the timers alone.
   void park_until(time_point deadline) noexcept;
+
+  // For an owner that sleeps in another event loop, and calls only `poll` here.
+
+  /// Before the driver is shared. It is then parked outside.
+  void sleep_on(wake_descriptor& watched) noexcept;
+  /// From now on the descriptor is readable only for a due timer, I/O or `unpark`, and no thread
+  /// counts as the owner.
+  void park_outside() noexcept;
+  /// Undoes that, and leaves the descriptor readable. A `poll` must follow.
+  void end_outside_park() noexcept;
 
   // Any thread.
 
@@ -52,6 +64,8 @@ class driver final : public poller_host, private timer_owner {
   polled_by threads_;
   watchdog_state<>* watchdog_;
   park_state<> state_;
+  bool is_parked_outside_ = false;  // Only for a thread whose context has this driver.
+  wake_descriptor* outside_ = nullptr;
   futex_mutex creation_lock_;
   std::atomic<poller*> poller_{nullptr};
   std::unique_ptr<poller> owned_poller_;

@@ -29,6 +29,8 @@ class worker_context {
   /// The outermost strand that the thread is running.
   const scheduler* strand = nullptr;
   bool is_work_stealing = false;
+  /// False in `run_loop::poll`, which soon gives the thread back to what is below it.
+  bool holds_thread = true;
 
  private:
   thread_state saved_;

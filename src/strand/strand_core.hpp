@@ -37,7 +37,7 @@ class strand_core final : public executor_core, private work {
   [[nodiscard]] time_point coarse_now() const noexcept override { return base_.coarse_now(); }
   driver& task_driver() override { return base_.task_driver(); }
 
-  [[nodiscard]] const job_host* base() const noexcept override { return &base_; }
+  [[nodiscard]] job_host* base() const noexcept override { return &base_; }
   timer_queue& timers_for(timed_job& job) override;
   void retire(job_state& job) noexcept override;
   void on_dropped(job_state& job) noexcept override;

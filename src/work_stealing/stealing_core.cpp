@@ -154,9 +154,9 @@ void stealing_core::thread_left() noexcept {
 }
 
 void stealing_core::join() noexcept {
+  lifecycle().block_until_terminated(time_point::max());
   for (const auto& each : workers_) each->thread.join();
   watchdog_.join();
-  lifecycle().block_until_terminated(time_point::max());
 }
 
 }  // namespace detail

@@ -21,6 +21,14 @@ void on_every_real_executor(const test_body& body) {
     SCOPED_TRACE("on a work_stealing_pool of " + std::to_string(threads));
     work_stealing_pool({.threads = threads}).spawn(body()).get();
   }
+  {
+    SCOPED_TRACE("on a run_loop");
+    run_loop loop;
+    future<> ended = loop.spawn(body());
+    loop.shutdown();
+    loop.run();
+    ended.get();
+  }
   SCOPED_TRACE("on a strand");
   thread_pool base({.core_threads = 2});
   strand{base}.spawn(body()).get();

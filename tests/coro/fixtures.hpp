@@ -24,8 +24,9 @@ using ::testing::IsEmpty;
 
 using test_body = std::function<task<>()>;
 
-/// Runs `body` under `sync_wait`, on a `test_executor`, on a `thread_pool`, on a `strand`, and on
-/// work-stealing pools of one and of three workers. Each of them forks and resumes in its own way.
+/// Runs `body` under `sync_wait`, on a `test_executor`, on a `thread_pool`, on a `run_loop`, on a
+/// `strand`, and on work-stealing pools of one and of three workers. Each of them forks and resumes
+/// in its own way.
 void on_every_executor(const test_body& body);
 
 /// The same, but for the `test_executor`.

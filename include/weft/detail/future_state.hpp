@@ -39,6 +39,7 @@ class future_state : public work {
   void close_future() noexcept;
 
   [[nodiscard]] bool is_ready() const noexcept { return has(ready); }
+  [[nodiscard]] bool has_open_future() const noexcept { return has(has_future); }
   [[nodiscard]] bool is_taken() const noexcept { return has(taken); }
   [[nodiscard]] bool is_cancelled() const noexcept { return has(ended_cancelled); }
   /// Of a ready state: whether its promise was destroyed first.

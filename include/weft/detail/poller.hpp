@@ -33,6 +33,9 @@ class poller {
   virtual void poll_for_owner() noexcept = 0;
   /// Any thread: operations that have begun and not completed.
   [[nodiscard]] virtual std::int64_t in_flight() const noexcept = 0;
+  /// Only under `polled_by::any_callers`: a descriptor that is readable while `poll` has an event
+  /// to take.
+  [[nodiscard]] virtual int event_descriptor() const noexcept = 0;
 };
 
 /// Which threads use a poller.

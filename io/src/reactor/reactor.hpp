@@ -50,6 +50,7 @@ class reactor : public poller {
   void wake() noexcept final;
   void poll_for_owner() noexcept final;
   [[nodiscard]] std::int64_t in_flight() const noexcept final;
+  [[nodiscard]] int event_descriptor() const noexcept final { return watched_.fd(); }
 
  protected:
   using timeout = std::optional<std::chrono::nanoseconds>;
