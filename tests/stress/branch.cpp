@@ -26,7 +26,7 @@ constexpr std::array leaves{
     &sleep_briefly, &sleep_briefly,     &hold_mutex,     &hold_permit,  &meet_at_latch,
     &pass_messages, &repeat_job,        &keep_promise,   &throw_error,  &select_messages,
     &select_locks,  &broadcast_values,  &watch_value,    &pass_batches, &share_lock,
-    &share_job,     &take_as_completed, &talk_in_memory,
+    &share_job,     &take_as_completed, &talk_in_memory, &call_back,
 #ifdef WEFT_STRESS_HAS_TLS
     &talk_over_tls,
 #endif
@@ -37,7 +37,7 @@ constexpr std::array io_leaves{&talk_over_tcp,        &talk_over_pair,
                                &use_file_in_turn,     &use_file_at_once,
                                &race_addresses,       &exchange_datagram_batches,
                                &copy_through_sockets, &run_child_process,
-                               &end_child_process};
+                               &end_child_process,    &borrow_descriptor};
 constexpr std::array forks{
     &fork_two,          &fork_two,          &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,        &loop_in_parallel, &race,

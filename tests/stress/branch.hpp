@@ -147,4 +147,7 @@ task<> copy_through_sockets(branch self);
 task<> run_child_process(branch self);
 task<> end_child_process(branch self);
 
+task<> call_back(branch self);
+task<> borrow_descriptor(branch self);
+
 }  // namespace weft::stress

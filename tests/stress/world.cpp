@@ -64,11 +64,18 @@ world::world(random_source rng, int workers) : uses_io(!rng.one_in(3)), workers_
     thread_pools_.push_back(pool.get());
     executors_.push_back(std::move(pool));
   }
+  if (rng.one_in(2)) add_run_loop();
   for (int left = rng.below(3); left > 0; --left) add_strand(*rng.pick(executors_));
   for (const auto& each : executors_) all_.push_back(each.get());
 }
 
 world::world() = default;
+
+void world::add_run_loop() {
+  auto loop = std::make_unique<run_loop>(run_loop_options{.on_error = absorber()});
+  loop_thread_ = std::jthread([&same = *loop] { same.run(); });
+  unbounded_.push_back(executors_.emplace_back(std::move(loop)).get());
+}
 
 void world::add_strand(executor& base) {
   try {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -93,6 +94,7 @@ class world {
 
  private:
   std::unique_ptr<thread_pool> make_thread_pool(random_source& rng);
+  void add_run_loop();
   void add_strand(executor& base);
   thread_pool_options overflow_options();
   error_handler absorber();
@@ -105,6 +107,7 @@ class world {
   /// Runs the jobs that the others hand out. Each gets a thread, as a coroutine job blocks one.
   thread_pool overflow_{overflow_options()};
   std::vector<std::unique_ptr<executor>> executors_;
+  std::jthread loop_thread_;
   std::vector<executor*> all_;
   std::vector<executor*> unbounded_;
   std::vector<thread_pool*> thread_pools_;
