@@ -21,8 +21,8 @@ sigset_t only_sigpipe() noexcept {
 
 }  // namespace
 
-signal_mask_guard::signal_mask_guard(int how, const sigset_t& signals) noexcept : before_() {
-  ::pthread_sigmask(how, &signals, &before_);
+signal_mask_guard::signal_mask_guard(int how, const sigset_t& set) noexcept : before_() {
+  ::pthread_sigmask(how, &set, &before_);
 }
 
 signal_mask_guard::~signal_mask_guard() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

@@ -6,10 +6,10 @@
 
 namespace weft::detail {
 
-/// Changes the calling thread's mask, as `pthread_sigmask(how, signals)` does, for its own life.
+/// Changes the calling thread's mask, as `pthread_sigmask(how, set)` does, for its own life.
 class [[nodiscard]] signal_mask_guard {
  public:
-  signal_mask_guard(int how, const sigset_t& signals) noexcept;
+  signal_mask_guard(int how, const sigset_t& set) noexcept;
   signal_mask_guard(const signal_mask_guard&) = delete;
   signal_mask_guard& operator=(const signal_mask_guard&) = delete;
   ~signal_mask_guard();

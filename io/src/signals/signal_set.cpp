@@ -100,8 +100,8 @@ class signal_subscription {
 
 namespace weft::io {
 
-signal_set::signal_set(std::initializer_list<int> signals)
-    : subscription_(std::make_unique<detail::signal_subscription>(detail::set_of(signals))) {}
+signal_set::signal_set(std::initializer_list<int> numbers)
+    : subscription_(std::make_unique<detail::signal_subscription>(detail::set_of(numbers))) {}
 
 signal_set::signal_set(signal_set&& other) noexcept = default;
 signal_set& signal_set::operator=(signal_set&& other) noexcept = default;

@@ -30,7 +30,7 @@ class select_awaiter final : public select_wait {
     const auto list = [&](wait* arm) {
       if (arm != nullptr) waits_[count++] = arm;
     };
-    std::apply([&](const auto&... slots) { (list(slots.as_wait()), ...); }, slots_);
+    std::apply([&](const auto&... each) { (list(each.as_wait()), ...); }, slots_);
     set_arms(std::span(waits_).first(count), order);
   }
 
@@ -54,7 +54,7 @@ class select_awaiter final : public select_wait {
       }
     });
     // The awaiter lives to the end of the statement, which may go on to use an arm's socket.
-    std::apply([](auto&... slots) { (slots.reset(), ...); }, slots_);
+    std::apply([](auto&... each) { (each.reset(), ...); }, slots_);
     return taken;
   }
 

@@ -19,7 +19,7 @@ class signal_set {
  public:
   /// As in `signal_set stop{SIGINT, SIGTERM}`. Throws `std::invalid_argument` for no signal, or one
   /// that cannot be caught or waited for (SIGKILL, SIGSEGV).
-  signal_set(std::initializer_list<int> signals);
+  signal_set(std::initializer_list<int> numbers);
   signal_set(signal_set&& other) noexcept;
   signal_set& operator=(signal_set&& other) noexcept;
   /// A pending `wait` fails with `std::errc::bad_file_descriptor`.

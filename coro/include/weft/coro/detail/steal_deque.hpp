@@ -53,7 +53,7 @@ class steal_deque {
         static_cast<index>(std::bit_ceil(static_cast<std::uint64_t>(bottom - top + count))));
     for (index i = top; i < bottom; ++i) {
       // Relaxed: install() publishes the slots.
-      larger->slots[i & larger->mask].store(slot(i), std::memory_order_relaxed);
+      larger->entries[i & larger->mask].store(slot(i), std::memory_order_relaxed);
     }
     install(std::move(larger), top);
   }
@@ -63,11 +63,11 @@ class steal_deque {
   template <class Next>
   [[gnu::always_inline]] void push(index count, Next next) noexcept {
     const index bottom = own_bottom();
-    auto* const slots = slots_;
+    auto* const entries = slots_;
     const index mask = mask_;
     // Relaxed: move_bottom() publishes the slots.
     for (index i = count - 1; i >= 0; --i) {
-      slots[(bottom + i) & mask].store(next(), std::memory_order_relaxed);
+      entries[(bottom + i) & mask].store(next(), std::memory_order_relaxed);
     }
     move_bottom(bottom + count, bottom);
   }
@@ -113,7 +113,7 @@ class steal_deque {
     if (top >= settled_bottom(top)) return nullptr;
     // Acquire pairs with install(). The slot is relaxed: `bottom_` published it.
     const ring* const current = ring_.load(std::memory_order_acquire);
-    T* const item = current->slots[top & current->mask].load(std::memory_order_relaxed);
+    T* const item = current->entries[top & current->mask].load(std::memory_order_relaxed);
     // Pairs with the load of `top_` in take_back(), and with reserve().
     return top_.compare_exchange_strong(top, top + 1, std::memory_order_seq_cst,
                                         std::memory_order_relaxed)
@@ -137,9 +137,9 @@ class steal_deque {
   struct ring {
     explicit ring(index capacity)
         : mask(capacity - 1),
-          slots(std::make_unique<atomic<T*>[]>(static_cast<std::size_t>(capacity))) {}
+          entries(std::make_unique<atomic<T*>[]>(static_cast<std::size_t>(capacity))) {}
     index mask;
-    std::unique_ptr<atomic<T*>[]> slots;
+    std::unique_ptr<atomic<T*>[]> entries;
     std::unique_ptr<ring> outgrown;  // Kept, because a slow thief may still read it.
   };
   // NOLINTEND(modernize-avoid-c-arrays)
@@ -180,7 +180,7 @@ class steal_deque {
   }
 
   void install(std::unique_ptr<ring> next, index top) noexcept {
-    slots_ = next->slots.get();
+    slots_ = next->entries.get();
     mask_ = next->mask;
     limit_ = top + mask_ + 1;
     next->outgrown = std::move(owned_);
