@@ -40,8 +40,8 @@ struct shutdown_report {
   std::string unfinished_tasks{};
 };
 
-/// What `work_stealing_pool`, `thread_pool`, `strand` and `test_executor` have in common. Every
-/// member may be called from any thread.
+/// What the pools, `strand`, `run_loop` and `test_executor` have in common. Every member may be
+/// called from any thread.
 ///
 /// Each `fn` below may be move-only, may take a `std::stop_token` first, and may return a `task`.
 /// The executor keeps it until that task has ended, so a coroutine lambda may capture.
