@@ -28,6 +28,28 @@ function(weft_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 endfunction()
 
+# What `./dev peers` builds. A folder with a test for it adds its programs with add_dependencies.
+add_custom_target(peer_programs)
+
+# weft_peer_test(SUITE NAME SCRIPT [ON_REQUEST]) runs a Python script of the calling folder, which
+# must have found Python3, once on each backend. The script can import the helpers in tls_peers. One
+# that is ON_REQUEST needs a server that `./dev peers` provides, and exists only for `ctest -C peers`.
+function(weft_peer_test suite name script)
+  cmake_parse_arguments(PARSE_ARGV 3 arg ON_REQUEST "" "")
+  if(arg_ON_REQUEST)
+    set(only CONFIGURATIONS peers)
+    set(label LABELS peers)
+  endif()
+  set(environment "WEFT_PROGRAMS=${PROJECT_BINARY_DIR}/bin"
+                  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/tls_peers")
+  foreach(test ${suite}.${name} ${suite}.${name}OnEpoll)
+    add_test(NAME ${test} ${only}
+             COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/${script}")
+    set_tests_properties(${test} PROPERTIES TIMEOUT 300 ${label} ENVIRONMENT "${environment}")
+  endforeach()
+  set_property(TEST ${suite}.${name}OnEpoll APPEND PROPERTY ENVIRONMENT WEFT_IO_BACKEND=epoll)
+endfunction()
+
 # These folders are slow, and give the same answer in every build mode.
 set(one_off_checks compatibility compile_fail docs headers model package)
 set(WEFT_ONE_OFF_CHECKS "${one_off_checks}" CACHE STRING "Which of the one-off checks to add")
