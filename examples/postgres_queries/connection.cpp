@@ -43,7 +43,7 @@ error error_from(const PGresult* failed) {
     return {text.substr(0, text.find('\n')), connection_failure};
   }
   std::string text = PQresultErrorField(failed, PG_DIAG_MESSAGE_PRIMARY);
-  for (const int field : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char field : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (const char* more = PQresultErrorField(failed, field)) text += fmt::format("\n{}", more);
   }
   return {text, sqlstate};

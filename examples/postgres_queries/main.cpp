@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -87,9 +88,9 @@ class runner {
 
   /// True if all succeeded.
   weft::task<bool> run_all() {
-    std::vector<std::vector<postgres::parameter>> runs;
-    for (const std::string& value : given_.values) runs.push_back({value});
-    if (runs.empty()) runs.emplace_back();
+    std::vector<std::vector<postgres::parameter>> runs(given_.values.size());
+    for (std::size_t i = 0; i < runs.size(); ++i) runs[i] = {given_.values[i]};
+    if (runs.empty()) runs.emplace_back();  // One run, without a parameter.
     const auto run = [this](const auto& values) { return run_and_print(values); };
     co_await weft::for_each(runs, given_.connections, run);
     co_return !has_failures_;

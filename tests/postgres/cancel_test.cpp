@@ -59,7 +59,7 @@ TEST_F(Cancel, ARequestThatCameTooEarlyIsRepeated) {
   // One thread runs the query up to its first wait, and then stops it with most of it unsent.
   weft::work_stealing_pool one_thread({.threads = 1});
   weft::future<result> running = one_thread.spawn([&]() -> weft::task<result> {
-    auto query = session.query("SELECT pg_sleep(3600), length($1)", std::string(32'000'000, 'x'));
+    auto query = session.query("SELECT pg_sleep(3600), length($1)", std::string(8'000'000, 'x'));
     one_thread.execute([&] { stop.request_stop(); });
     co_return co_await weft::with_stop_token(std::move(query), stop.get_token());
   });
