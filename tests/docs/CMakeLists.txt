@@ -8,7 +8,7 @@ pkg_check_modules(docs_event_loops REQUIRED IMPORTED_TARGET glib-2.0 libuv Qt6Co
 
 set(libraries weft::io spdlog::spdlog PkgConfig::docs_event_loops
               $<TARGET_NAME_IF_EXISTS:weft::prometheus> $<TARGET_NAME_IF_EXISTS:weft::tls>
-              $<TARGET_NAME_IF_EXISTS:weft::asio>)
+              $<TARGET_NAME_IF_EXISTS:weft::asio> $<TARGET_NAME_IF_EXISTS:postgres_client>)
 # A block may name a result just to show its type. Optimising would only cost time.
 add_compile_options(-O0 -Wno-unused-variable -Wno-unused-but-set-variable -Wno-unused-parameter)
 # g++ takes a page that `#line` names for a header, and objects to its local types.
