@@ -15,11 +15,13 @@
 #include <utility>
 #include <variant>
 
+#include "../printable.hpp"
 #include "line_splitter.hpp"
-#include "printable.hpp"
 
 namespace chat {
 namespace {
+
+using example::printable;
 
 using namespace std::chrono_literals;
 

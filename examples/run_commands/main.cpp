@@ -1,25 +1,23 @@
 // Runs the lines of standard input as shell commands, several at a time, all from one thread.
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <exception>
 #include <limits>
-#include <optional>
-#include <stdexcept>
 #include <string>
 #include <system_error>
-#include <tuple>
 
 #include <weft/io.hpp>
 
-#include "command_lines.hpp"
-#include "console.hpp"
+#include "../batch/console.hpp"
+#include "../batch/lines.hpp"
+#include "../batch/options.hpp"
+#include "../batch/run.hpp"
 
 namespace run_commands {
 namespace {
@@ -43,20 +41,17 @@ struct options {
 };
 
 void add_options(CLI::App& app, options& given) {
-  const auto add = [&](const char* flags, auto& value, const char* unit, const char* help) {
-    const auto check = [](const std::string& text) {
-      return std::strtod(text.c_str(), nullptr) > 0 ? "" : text + " is not a number above zero";
-    };
-    app.add_option(flags, value, help)->check(check)->type_name(unit)->capture_default_str();
-  };
   app.get_formatter()->column_width(36);
-  add("-P,--jobs", given.jobs, "N", "Commands to run at a time");
-  add("-t,--timeout", given.timeout, "SECONDS", "The time limit of each");
-  add("--grace-period", given.grace_period, "SECONDS", "From SIGTERM to SIGKILL");
-  add("--max-output", given.max_output, "BYTES", "The limit on each output of a command");
+  batch::add_positive_option(app, "-P,--jobs", given.jobs, "N", "Commands to run at a time");
+  batch::add_positive_option(app, "-t,--timeout", given.timeout, "SECONDS",
+                             "The time limit of each");
+  batch::add_positive_option(app, "--grace-period", given.grace_period, "SECONDS",
+                             "From SIGTERM to SIGKILL");
+  batch::add_positive_option(app, "--max-output", given.max_output, "BYTES",
+                             "The limit on each output of a command");
 }
 
-weft::task<> run_one(const command_line& line, const options& given, console& screen) {
+weft::task<> run_one(const batch::line& line, const options& given, batch::console& screen) {
   weft::io::command shell("sh", "-c", "--", line.text);
   shell.set_process_group(true).set_grace_period(seconds(given.grace_period));
   co_await screen.show_start();
@@ -72,31 +67,20 @@ weft::task<> run_one(const command_line& line, const options& given, console& sc
   } catch (const std::system_error& error) {
     failure = error.what();
   }
-  co_await screen.show_end(line, result, failure);
+  if (!failure.empty()) {
+    // Quoted and escaped, so that a terminal takes none of it for a control sequence.
+    result.error +=
+        fmt::format("run_commands: line {}: {:?}: {}\n", line.number, line.text, failure);
+  }
+  co_await screen.show_end(!failure.empty(), result.output, result.error);
 }
 
-weft::task<> run_all(const options& given, console& screen) {
+weft::task<> run_all(const options& given, batch::console& screen) {
   weft::io::file input = weft::io::standard_input();
-  std::string problem;
-  co_await weft::for_each(read_commands(input, problem), given.jobs,
-                          [&](const command_line& line) { return run_one(line, given, screen); });
-  if (!problem.empty()) throw std::runtime_error(problem);
-}
-
-/// The commands are in groups of their own, so what a terminal sends reaches only this process.
-weft::io::signal_set signals_that_end_us() {
-  const bool is_under_nohup = std::signal(SIGHUP, SIG_IGN) == SIG_IGN;
-  if (is_under_nohup) return {SIGINT, SIGQUIT, SIGTERM};
-  return {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
-}
-
-/// Returns the signal that came first, if any.
-weft::task<std::optional<int>> run_until_signal(const options& given, console& screen) {
-  weft::io::signal_set signals = signals_that_end_us();
-  const auto ended =
-      co_await weft::as_result(weft::when_any(run_all(given, screen), signals.wait()));
-  co_await screen.erase_progress();
-  co_return std::get<1>(ended.value());
+  const batch::line_handler run = [&](const batch::line& line) {
+    return run_one(line, given, screen);
+  };
+  co_await batch::for_each_line(input, given.jobs, run);
 }
 
 }  // namespace
@@ -113,14 +97,8 @@ int main(int argc, char** argv) try {
   }
 
   std::signal(SIGCHLD, SIG_DFL);  // Whoever started us may have had it ignored.
-  run_commands::console screen;
-  if (const std::optional<int> signal = weft::sync_wait(run_until_signal(given, screen))) {
-    // Die of it, or a shell's loop would go on after Ctrl-C.
-    std::signal(*signal, SIG_DFL);
-    std::raise(*signal);
-    return 128 + *signal;
-  }
-  return screen.has_failures() ? 1 : 0;
+  batch::console screen(/*reads_standard_input=*/true);
+  return batch::run(run_commands::run_all(given, screen), screen);
 } catch (const std::exception& error) {
   fmt::print(stderr, "run_commands: {}\n", error.what());
   return 2;

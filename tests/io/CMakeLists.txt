@@ -25,3 +25,9 @@ if(TARGET echo_server)
   set_tests_properties(IoExamples.WorkOnEpoll PROPERTIES TIMEOUT 120
                        ENVIRONMENT WEFT_IO_BACKEND=epoll)
 endif()
+
+if(TARGET run_commands)
+  add_test(NAME IoExamples.RunCommands
+           COMMAND python3 "${CMAKE_CURRENT_SOURCE_DIR}/run_commands_test.py" $<TARGET_FILE:run_commands>)
+  set_tests_properties(IoExamples.RunCommands PROPERTIES TIMEOUT 120)
+endif()

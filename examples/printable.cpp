@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstddef>
 
-namespace chat {
+namespace example {
 namespace {
 
 bool is_printable(char32_t code) {
@@ -51,4 +51,4 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-}  // namespace chat
+}  // namespace example

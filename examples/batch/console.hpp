@@ -1,26 +1,20 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include <weft/io.hpp>
-#include <weft/io/process.hpp>
 
-#include "command_lines.hpp"
+namespace batch {
 
-namespace run_commands {
-
-/// All that is printed while commands run. One command's output is never mixed with another's, nor
-/// with the progress line.
+/// All that is printed while jobs run. One job's output is never mixed with another's, nor with the
+/// progress line, which standard error gets if it is a terminal.
 class console {
  public:
-  console();
+  explicit console(bool reads_standard_input);
 
   weft::task<> show_start();
-  /// `failure` is empty if the command succeeded.
-  weft::task<> show_end(const command_line& command, const weft::io::process_result& result,
-                        std::string_view failure);
+  weft::task<> show_end(bool has_failed, std::string_view output, std::string_view error = {});
   /// Once all else has ended.
   weft::task<> erase_progress();
 
@@ -36,11 +30,11 @@ class console {
 
   weft::mutex mutex_;  // Guards the streams, and all below.
   bool is_progress_shown_ = false;
-  /// The terminal's last line is a command's, and the progress line would overwrite it.
+  /// The terminal's last line is a job's, and the progress line would overwrite it.
   bool is_mid_line_ = false;
   std::int64_t running_ = 0;
   std::int64_t done_ = 0;
   std::int64_t failed_ = 0;
 };
 
-}  // namespace run_commands
+}  // namespace batch

@@ -5,10 +5,12 @@
 
 #include <utility>
 
-namespace run_commands {
+namespace batch {
 
-// Not where commands are being typed.
-console::console() : wants_progress_(::isatty(STDERR_FILENO) != 0 && ::isatty(STDIN_FILENO) == 0) {}
+// Not where the list is being typed.
+console::console(bool reads_standard_input)
+    : wants_progress_(::isatty(STDERR_FILENO) != 0 &&
+                      !(reads_standard_input && ::isatty(STDIN_FILENO) != 0)) {}
 
 weft::task<> console::show_start() {
   const weft::mutex::guard guard = co_await mutex_.lock();
@@ -16,20 +18,13 @@ weft::task<> console::show_start() {
   co_await draw_progress();
 }
 
-weft::task<> console::show_end(const command_line& command, const weft::io::process_result& result,
-                               std::string_view failure) {
+weft::task<> console::show_end(bool has_failed, std::string_view output, std::string_view error) {
   const weft::mutex::guard guard = co_await mutex_.lock();
   --running_;
   ++done_;
-  co_await print(output_, result.output);
-  co_await print(error_, result.error);
-  if (!failure.empty()) {
-    ++failed_;
-    // Quoted and escaped, so that a terminal takes none of it for a control sequence.
-    const std::string report =
-        fmt::format("run_commands: line {}: {:?}: {}\n", command.number, command.text, failure);
-    co_await print(error_, report);
-  }
+  if (has_failed) ++failed_;
+  co_await print(output_, output);
+  co_await print(error_, error);
   co_await draw_progress();
 }
 
@@ -52,4 +47,4 @@ weft::task<> console::print(weft::io::file& stream, std::string_view text) {
   if (::isatty(stream.native_handle()) != 0) is_mid_line_ = !text.ends_with('\n');
 }
 
-}  // namespace run_commands
+}  // namespace batch
