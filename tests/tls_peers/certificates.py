@@ -45,7 +45,8 @@ def intermediate():
 
 
 @functools.cache
-def certificate(name="localhost", *, host=None, key="ecdsa", expired=False, self_signed=False):
+def certificate(name="localhost", *, host=None, key="ecdsa", expired=False, self_signed=False,
+                alt_name=True):
     """One for `host`, or else for `name`, that leads to `root()` only with the rest of its chain.
 
     One for localhost is for 127.0.0.1 too.
@@ -53,4 +54,4 @@ def certificate(name="localhost", *, host=None, key="ecdsa", expired=False, self
     host = host or name
     names = f"subjectAltName=DNS:{host}" + (",IP:127.0.0.1" if host == "localhost" else "")
     issuer = None if self_signed else intermediate()
-    return _make(name, [names], issuer, key, days=-1 if expired else 30)
+    return _make(name, [names] if alt_name else [], issuer, key, days=-1 if expired else 30)

@@ -27,7 +27,7 @@ http {{
   proxy_ssl_trusted_certificate {root};
   {upstream}
   server {{
-    listen 127.0.0.1:{port} {ssl};
+    listen 127.0.0.1:{port} {ssl} {http2};
     root .;
     {server}
   }}
@@ -36,7 +36,7 @@ http {{
 
 
 class NginxTest(PeerTest):
-    def nginx(self, server, upstream="", tls=True):
+    def nginx(self, server, upstream="", tls=True, http2=False):
         """Gives the port."""
         # nginx cannot pick a port. This keeps one free for it, and lets it bind.
         with socket.socket() as holder:
@@ -46,7 +46,7 @@ class NginxTest(PeerTest):
             path = self.folder / f"{port}.conf"
             path.write_text(CONFIGURATION.format(pem=certificate(), root=root(), port=port,
                                                  ssl="ssl" if tls else "", server=server,
-                                                 upstream=upstream))
+                                                 http2="http2" if http2 else "", upstream=upstream))
             nginx = self.start("nginx", "-p", self.folder, "-c", path, "-e", "stderr")
             nginx.expect(r"\[notice\] .*nginx/")  # It gives its version once it listens.
         return port

@@ -1,0 +1,15 @@
+if(NOT TARGET fetch_urls)
+  return()
+endif()
+weft_needs(Python3 3.11)
+
+weft_test(curl_client_tests LINK curl_client ${CMAKE_DL_LIBS})
+add_test(NAME CurlClient.OnEpoll COMMAND curl_client_tests --gtest_brief=1)
+set_tests_properties(CurlClient.OnEpoll PROPERTIES ENVIRONMENT WEFT_IO_BACKEND=epoll TIMEOUT 120)
+
+weft_peer_test(FetchUrls LocalServers local_servers_test.py)
+if(TARGET http_service)
+  weft_peer_test(FetchUrls HttpService http_service_test.py)
+endif()
+add_dependencies(peer_programs fetch_urls)
+weft_peer_test(FetchUrls Nginx from_nginx_test.py ON_REQUEST)
