@@ -10,7 +10,7 @@ namespace batch {
 // Not where the list is being typed.
 console::console(bool reads_standard_input)
     : wants_progress_(::isatty(STDERR_FILENO) != 0 &&
-                      !(reads_standard_input && ::isatty(STDIN_FILENO) != 0)) {}
+                      (!reads_standard_input || ::isatty(STDIN_FILENO) == 0)) {}
 
 weft::task<> console::show_start() {
   const weft::mutex::guard guard = co_await mutex_.lock();

@@ -24,9 +24,9 @@ namespace fetch_urls {
 namespace {
 
 constexpr const char* description =
-    R"(Fetches the http and https URLs of a list, several at a time, and follows redirects. As each one
-ends, it prints a line of three columns with tabs between: the URL, its status and the bytes of its
-body, or the URL, "error" and the cause. Bodies are not kept. A terminal shows a progress line.
+    R"(Fetches the http and https URLs of a list, several at a time, and follows redirects. As each
+ends, it prints three columns with tabs between: the URL, its status and the bytes of its body, or
+the URL, "error" and the cause. Bodies are not kept. A terminal shows a progress line.
 
 The exit status is 0 if every status was below 400, 1 if not, and 2 for bad options or a bad list.
 )";

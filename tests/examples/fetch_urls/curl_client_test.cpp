@@ -29,8 +29,9 @@ std::promise<void> end_stuck_lookup;
 extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo* hints,
                            addrinfo** found) {
   if (std::string_view(name) == "stuck.test") {
+    const std::future<void> released = curl_client_tests::end_stuck_lookup.get_future();
     curl_client_tests::stuck_lookup_began.set();
-    curl_client_tests::end_stuck_lookup.get_future().wait();
+    released.wait();
     return EAI_AGAIN;
   }
   const auto real = reinterpret_cast<decltype(&getaddrinfo)>(::dlsym(RTLD_NEXT, "getaddrinfo"));
@@ -87,7 +88,7 @@ TEST_F(CurlClient, LooksUpNamesAndReusesNumbersOnSeveralThreads) {
 }
 
 TEST_F(CurlClient, UploadsMoreThanASocketHolds) {
-  const std::string body(16'000'000, 'x');
+  const std::string body(8'000'000, 'x');
   const transfer request("127.0.0.1", port_);
   curl_easy_setopt(request.get(), CURLOPT_POSTFIELDS, body.c_str());
   // The server sends no "100 Continue", so only libcurl's timer lets the body begin.

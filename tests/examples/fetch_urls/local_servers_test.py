@@ -141,7 +141,8 @@ class Output(ServerTest):
     def test_a_url_stays_text(self):
         done = run(b"\x1b[2J\ta\xff\xc2\x9b caf\xc3\xa9\n")
         self.assertEqual(done.returncode, 1)
-        self.assertRegex(done.stdout.decode(), r"^\\x1b\[2J\\x09a\\xff\\xc2\\x9b café\terror\t.*\n$")
+        self.assertRegex(done.stdout.decode(),
+                         r"^\\x1b\[2J\\x09a\\xff\\xc2\\x9b café\terror\t.*\n$")
 
     def test_what_a_server_says_stays_text(self):
         port = self.s_server(pem=certificate("\x1b[2J", alt_name=False)).port
@@ -201,7 +202,7 @@ class Input(ServerTest):
 
     def test_options(self):
         self.assertIn(b"--timeout", run(b"", "--help").stdout)
-        for bad in ("-P0", "--timeout=nan", "--timeout=5m", f"--cacert={self.folder}/none", "extra"):
+        for bad in ("-P0", "--timeout=nan", "--timeout=5m", f"--cacert={self.folder}/x", "extra"):
             self.assertEqual(run(b"", bad).returncode, 2, bad)
 
 
