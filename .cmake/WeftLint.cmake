@@ -22,7 +22,8 @@ endfunction()
 
 weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_tls
                    weft_test_plugin)
-weft_lint_together(examples chat_server echo_server file_copy http_service http_service_parts
+weft_lint_together(examples chat_server curl_client echo_server example_batch fetch_urls file_copy
+                   http_service http_service_parts
                    merge_sort pipeline postgres_client postgres_queries run_commands scheduling
                    tcp_proxy word_count)
 # Each main gets a name of its own, and may still leave out its return.

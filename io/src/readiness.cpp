@@ -2,6 +2,7 @@
 
 #include <weft/io/readiness.hpp>
 
+#include "reactor/borrowed_fd.hpp"
 #include "single_step.hpp"
 
 namespace weft::detail {
@@ -12,18 +13,18 @@ class borrowing_step {
  public:
   explicit borrowing_step(int fd) noexcept : fd_(fd) {}
 
-  status begin() noexcept { return check(identify(fd_, file_)); }
+  status begin() noexcept { return check(fd_.begin()); }
 
   [[nodiscard]] io_request next() noexcept {
-    return {.code = Code, .fd = fd_, .name = call, .data = &file_};
+    return {.code = Code, .fd = fd_.number(), .name = call, .data = &fd_};
   }
 
   status check(int result) const noexcept {
     if (result >= 0) return {};
-    // A library may close its socket as soon as it has asked for the wait to be cancelled.
+    // The library may have closed its socket first, and then cancelled the wait.
     if (result == -ECANCELED || stop_requested()) return status::cancelled();
     return status::of([&] {
-      return std::system_error(code_of(result), describe_call(call, descriptor_name(fd_)));
+      return std::system_error(code_of(result), describe_call(call, descriptor_name(fd_.number())));
     });
   }
 
@@ -33,8 +34,7 @@ class borrowing_step {
   static constexpr const char* call =
       Code == opcode::await_readable ? "wait_readable" : "wait_writable";
 
-  int fd_;
-  file_id file_{};
+  borrowed_fd fd_;
 };
 
 }  // namespace

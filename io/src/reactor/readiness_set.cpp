@@ -9,6 +9,7 @@
 #include <new>
 #include <span>
 
+#include "reactor/borrowed_fd.hpp"
 #include "reactor/timeout.hpp"
 #include "standard_streams.hpp"
 
@@ -60,9 +61,9 @@ void readiness_set::add(io_operation& fresh, operation_list& ended) noexcept {
     ended.push_back(fresh);
     return;
   }
-  int armed = arm(EPOLL_CTL_MOD, fd, interests_in(fd) | interest_of(fresh));
-  if (armed < 0) end_all(fd, -EBADF, ended);
-  if (armed == -ENOENT) armed = arm(EPOLL_CTL_ADD, fd, interest_of(fresh));
+  int armed = arm(EPOLL_CTL_MOD, fresh, interests_in(fd) | interest_of(fresh));
+  if (armed < 0 && armed != -ECANCELED) end_all(fd, -EBADF, ended);
+  if (armed == -ENOENT) armed = arm(EPOLL_CTL_ADD, fresh, interest_of(fresh));
   waiting_on(fd).push_back(fresh);
   ++size_;
   if (armed < 0) end(fresh, armed, ended);
@@ -93,9 +94,20 @@ std::uint32_t readiness_set::interests_in(int fd) noexcept {
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): the kernel's set changes.
-int readiness_set::arm(int how, int fd, std::uint32_t events) noexcept {
+int readiness_set::arm(int how, const io_operation& waiting, std::uint32_t events) noexcept {
+  const int fd = waiting.request.fd;
   epoll_event event{.events = events | EPOLLONESHOT, .data = {.fd = fd}};
-  return result_of(::epoll_ctl(epoll_.get(), how, fd, &event));
+  const auto control = [&] { return result_of(::epoll_ctl(epoll_.get(), how, fd, &event)); };
+  borrowed_fd* const borrowed = borrowed_by(waiting.request);
+  return borrowed != nullptr ? borrowed->use(control) : control();
+}
+
+void readiness_set::rearm(int fd, std::uint32_t events, operation_list& ended) noexcept {
+  while (io_operation* const first = waiting_on(fd).front()) {
+    const int armed = arm(EPOLL_CTL_MOD, *first, events);
+    if (armed == 0) return;
+    end(*first, armed == -ECANCELED ? armed : -EBADF, ended);
+  }
 }
 
 bool readiness_set::collect(std::optional<std::chrono::nanoseconds> timeout,
@@ -117,16 +129,14 @@ void readiness_set::serve(int fd, std::uint32_t events, operation_list& ended) n
   const operation_list& waiting = waiting_on(fd);
   if (waiting.empty()) return;
   // The event may come from a file that has lost the number, and lives on in a duplicate.
-  if (is_borrowing(waiting.front()->request) && arm(EPOLL_CTL_MOD, fd, 0) < 0) {
-    end_all(fd, -EBADF, ended);
-  }
+  if (borrowed_by(waiting.front()->request) != nullptr) rearm(fd, 0, ended);
   for (io_operation* next = waiting.front(); next != nullptr;) {
     io_operation& each = *std::exchange(next, waiting.next(*next));
     if ((events & (interest_of(each) | EPOLLERR | EPOLLHUP)) == 0) continue;
     const int result = each.perform_when_ready();
     if (result != -EAGAIN) end(each, result, ended);
   }
-  if (!waiting.empty() && arm(EPOLL_CTL_MOD, fd, interests_in(fd)) < 0) end_all(fd, -EBADF, ended);
+  rearm(fd, interests_in(fd), ended);
 }
 
 }  // namespace weft::detail

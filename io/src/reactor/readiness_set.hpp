@@ -41,8 +41,10 @@ class readiness_set {
   bool collect(std::optional<std::chrono::nanoseconds> timeout, operation_list& ended) noexcept;
 
  private:
-  /// `EPOLL_CTL_ADD` or `EPOLL_CTL_MOD`. Returns 0 or a negative `errno`.
-  int arm(int how, int fd, std::uint32_t events) noexcept;
+  /// `EPOLL_CTL_ADD` or `EPOLL_CTL_MOD`, on behalf of `waiting`. Returns 0 or a negative `errno`.
+  int arm(int how, const io_operation& waiting, std::uint32_t events) noexcept;
+  /// Arms `fd` again for those of its waiters that can go on, and ends the others.
+  void rearm(int fd, std::uint32_t events, operation_list& ended) noexcept;
   [[nodiscard]] std::uint32_t interests_in(int fd) noexcept;
   void end(io_operation& over, int result, operation_list& ended) noexcept;
   void end_all(int fd, int result, operation_list& ended) noexcept;

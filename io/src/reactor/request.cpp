@@ -13,6 +13,7 @@
 #include <weft/detail/signal_mask.hpp>
 
 #include "descriptor_state.hpp"
+#include "reactor/borrowed_fd.hpp"
 #include "reactor/foreign_stream.hpp"
 #include "standard_streams.hpp"
 #include "system.hpp"
@@ -31,12 +32,12 @@ int check_readiness(int fd, short events) noexcept {
 }
 
 int await_readiness(const io_request& request, short events) noexcept {
-  const int ready = check_readiness(request.fd, events);
-  if (ready < 0 || !is_borrowing(request)) return ready;
-  file_id found{};
-  const bool is_same =
-      identify(request.fd, found) == 0 && found == *static_cast<const file_id*>(request.data);
-  return is_same ? ready : -EBADF;
+  borrowed_fd* const borrowed = borrowed_by(request);
+  if (borrowed == nullptr) return check_readiness(request.fd, events);
+  return borrowed->use([&] {
+    const int ready = check_readiness(request.fd, events);
+    return ready < 0 || borrowed->has_same_inode() ? ready : -EBADF;
+  });
 }
 
 int transfer_on_pipe(const io_request& request, direction way, std::span<iovec> pieces) noexcept {
@@ -173,13 +174,6 @@ int perform_once(const io_request& request) noexcept {
 }
 
 }  // namespace
-
-int identify(int fd, file_id& file) noexcept {
-  struct stat about{};
-  const int result = result_of(::fstat(fd, &about));
-  file = {.device = about.st_dev, .inode = about.st_ino};
-  return result;
-}
 
 int perform(const io_request& request) noexcept {
   for (;;) {

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <sys/socket.h>
-#include <sys/types.h>
 
 #include <cstdint>
 
 namespace weft::detail {
 
+class borrowed_fd;
 class descriptor_state;
 
 /// In three groups, whose order the functions below rely on.
@@ -24,7 +24,7 @@ enum class opcode : std::uint8_t {
   send,              ///< From `data`.
   send_message,      ///< `data` is a `msghdr`.
   send_messages,     ///< `data` is `size` mmsghdrs.
-  await_readable,    ///< For a borrowed descriptor, `data` is its `file_id`.
+  await_readable,    ///< `data` is null, or a `borrowed_fd`.
   await_writable,    ///< The same.
   read_pipe,         ///< Into `data`.
   write_pipe,        ///< `data` is `size` iovecs.
@@ -52,17 +52,6 @@ inline bool is_file_work(opcode code) noexcept { return code >= opcode::read_fil
 /// As an `io_request::offset`: the kernel's own, which the call moves.
 inline constexpr std::int64_t current_offset = -1;
 
-/// Tells a file from a later one with its number. All eventfds, timerfds and the like share one.
-struct file_id {
-  dev_t device;
-  ino_t inode;
-
-  friend bool operator==(const file_id&, const file_id&) noexcept = default;
-};
-
-/// Sets `file` to that of `fd`. Returns 0 or a negative `errno`.
-int identify(int fd, file_id& file) noexcept;
-
 /// One system call, for either backend. All that it points to lives in the awaiting task.
 struct io_request {
   opcode code;
@@ -84,10 +73,11 @@ struct io_request {
 /// file work blocks; the rest returns -EAGAIN instead.
 int perform(const io_request& request) noexcept;
 
-/// Whether its descriptor is another library's, which may close it at any time.
-inline bool is_borrowing(const io_request& request) noexcept {
-  return request.data != nullptr &&
-         (request.code == opcode::await_readable || request.code == opcode::await_writable);
+/// Null unless its descriptor is another library's.
+inline borrowed_fd* borrowed_by(const io_request& request) noexcept {
+  const bool may_borrow =
+      request.code == opcode::await_readable || request.code == opcode::await_writable;
+  return may_borrow ? static_cast<borrowed_fd*>(request.data) : nullptr;
 }
 
 /// Whether a ring must not be given this file work. It leaves the file offset where it was after a

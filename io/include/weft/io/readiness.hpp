@@ -9,12 +9,13 @@ namespace weft::io {
 /// it. Any number of tasks may wait at once, and each call is also an arm for `select`.
 ///
 /// A wait is for the file that `fd` stands for at the `co_await`, and never reports on a later one
-/// with the same number. As with poll(2), closing that file wakes nobody, so cancel the wait then,
-/// before or after. Otherwise it fails with `std::errc::bad_file_descriptor` if weft comes across
-/// the number again, as it does at once for a number that is not open.
+/// with the same number. As with poll(2), closing that file wakes nobody, so cancel the wait. One
+/// that is left fails with `std::errc::bad_file_descriptor` if weft comes across the number again,
+/// as it does at once for a number that is not open.
 ///
 /// Resumes on: the caller's executor.
-/// Cancellation: throws `cancelled_error`, and uses up no readiness.
+/// Cancellation: throws `cancelled_error`, and uses up no readiness. Once the stop request has
+/// returned, the wait no longer touches `fd`, which may be closed without waiting for the task.
 detail::io_task<void> wait_readable(int fd);
 detail::io_task<void> wait_writable(int fd);
 
