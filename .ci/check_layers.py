@@ -21,13 +21,13 @@ ROWS: list[dict[str, str]] = [
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "
              "detail/job_state detail/timed_job detail/typed_jobs "
              "as_completed from_callback shared_future detail/completion_list"},
-    {"executor": "executor stats"},
+    {"executor": "executor stats detail/guest_loop"},
     {"introspection": "dump"},
     {"run_loop": "run_loop sync_wait test_executor"},
     {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool",
-     "strand": "strand"},
+     "strand": "strand detail/handler_queue"},
     {"presets": "executors run_blocking weft"},
-    {"prometheus": "", "tls": ""},
+    {"asio": "", "prometheus": "", "tls": ""},
 ]
 HEIGHT = {layer: height for height, row in enumerate(ROWS) for layer in row}
 LAYER_OF_HEADER = {

@@ -49,6 +49,16 @@ function(weft_layer name include_dir source_dir)
   weft_warnings(${target})
 endfunction()
 
+# weft_header_layer(NAME INCLUDE_DIR) makes weft::NAME of headers alone.
+function(weft_header_layer name include_dir)
+  set(target weft_${name})
+  add_library(${target} INTERFACE)
+  add_library(weft::${name} ALIAS ${target})
+  target_include_directories(${target}
+    INTERFACE $<BUILD_INTERFACE:${include_dir}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} WEFT_INCLUDE_DIR "${include_dir}")
+endfunction()
+
 # weft_install_layer(NAME MODULE DESCRIPTION [PUBLIC MODULES...] [PRIVATE MODULES...]) installs
 # weft::NAME, also as the pkg-config module MODULE that requires the others.
 function(weft_install_layer name module description)
@@ -67,7 +77,12 @@ function(weft_install_layer name module description)
   endif()
   list(JOIN arg_PUBLIC " " requires)
   list(JOIN arg_PRIVATE " " requires_private)
-  string(REPLACE "-" "_" library ${module})
+  set(libraries "")
+  get_target_property(type ${target} TYPE)
+  if(NOT type STREQUAL "INTERFACE_LIBRARY")
+    string(REPLACE "-" "_" library ${module})
+    set(libraries "-L\${libdir} -l${library} ")
+  endif()
   file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
   configure_file("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/weft.pc.in"
                  "${PROJECT_BINARY_DIR}/pkgconfig/${module}.pc" @ONLY)

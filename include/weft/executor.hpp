@@ -23,7 +23,8 @@ namespace weft {
 
 namespace detail {
 class executor_core;
-}
+class handler_queue;
+}  // namespace detail
 
 /// Takes an exception that nobody else will see. It may be called on several threads at once.
 using error_handler = std::function<void(std::exception_ptr)>;
@@ -214,6 +215,7 @@ class executor {
   using timed_job = detail::timed_job;
   using periodic_job = detail::periodic_job;
 
+  friend detail::handler_queue;
   friend std::string dump_tasks(const executor& only);
 
   template <class F, class... Args>

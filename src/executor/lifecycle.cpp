@@ -41,7 +41,23 @@ void executor_lifecycle::check_drained() noexcept {
   if (counters_.all_work_finished() && reach(drained)) delegate_.on_drained();
 }
 
+std::shared_ptr<guest_loop> executor_lifecycle::guest(guest_loop::factory make) {
+  const lock_guard guard(guest_lock_);
+  if (guest_ == nullptr) guest_ = make();
+  return guest_;
+}
+
+void executor_lifecycle::close_guest() noexcept {
+  std::shared_ptr<guest_loop> closing;
+  {
+    const lock_guard guard(guest_lock_);
+    closing = guest_;
+  }
+  if (closing != nullptr) closing->close();
+}
+
 void executor_lifecycle::terminate() noexcept {
+  close_guest();
   host_.log().call_hook(on_terminated_);
   reach(ended);
   futex_wake_all(&phases_);

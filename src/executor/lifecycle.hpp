@@ -18,9 +18,11 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include <weft/coro/detail/countdown.hpp>
 #include <weft/coro/detail/futex.hpp>
+#include <weft/detail/guest_loop.hpp>
 
 #include "executor/sharded_counters.hpp"
 #include "executor/strand_list.hpp"
@@ -83,6 +85,8 @@ class executor_lifecycle {
   [[nodiscard]] bool is_in_forked_child() const noexcept;
 
   [[nodiscard]] strand_list& strands() noexcept { return strands_; }
+  /// Made on first use, and closed by `terminate`.
+  [[nodiscard]] std::shared_ptr<guest_loop> guest(guest_loop::factory make);
 
   void shutdown() noexcept;
   /// Returns the run references of the jobs that have not started, which are still outstanding. The
@@ -117,12 +121,15 @@ class executor_lifecycle {
   void check_drained() noexcept;
   void cancel_timed(bool periodic_only) noexcept;
   void stop_all_jobs() noexcept;
+  void close_guest() noexcept;
   void halt() noexcept;
   bool terminates_without_exiting_job() noexcept;
 
   futex_word phases_{0};
   std::atomic<pid_t> process_of_threads_{0};
   strand_list strands_;
+  futex_mutex guest_lock_;
+  std::shared_ptr<guest_loop> guest_;
   sharded_counters& counters_;
   job_host& host_;
   delegate& delegate_;

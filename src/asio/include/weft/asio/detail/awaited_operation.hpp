@@ -1,0 +1,160 @@
+#pragma once
+
+// An Asio operation that a task waits for.
+//
+//   A1. Its initiation, its intermediate handlers and its cancellation all run on one strand. That
+//       is the I/O object's `asio_executor`, or a new strand on the I/O object's executor, so a
+//       strand of the user's own still guards it. Where that executor shows only during the
+//       initiation, the initiation runs in the task.
+//   A2. The wait ends when both the initiation and the handler have been called or destroyed.
+//       Nothing of the Asio context is kept beyond that, since it may be in its destructor.
+//   A3. Asio forgets a cancellation that comes between two steps of a composed operation. So after
+//       a stop, each step that asks for its executor has the signal emitted again.
+
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/post.hpp>
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <weft/asio/detail/context_watch.hpp>
+#include <weft/asio/detail/operation_executor.hpp>
+#include <weft/coro/detail/wait.hpp>
+
+namespace weft::detail {
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): the steps above come in a fixed order.
+
+/// `Strand` is `asio_executor` or `any_io_executor`.
+template <class Strand>
+class awaited_operation : public std::enable_shared_from_this<awaited_operation<Strand>> {
+ public:
+  /// Held by the initiation and by the handler (A2). One that is moved from can still be asked.
+  class share {
+   public:
+    explicit share(awaited_operation& operation) noexcept : operation_(&operation) {}
+    share(share&& other) noexcept
+        : operation_(other.operation_), is_held_(std::exchange(other.is_held_, false)) {}
+    share& operator=(share&& other) noexcept {
+      share taken(std::move(other));
+      std::swap(operation_, taken.operation_);
+      std::swap(is_held_, taken.is_held_);
+      return *this;
+    }
+    ~share() { release(); }
+
+    void release() noexcept {
+      if (std::exchange(is_held_, false)) operation_->release();
+    }
+    awaited_operation* operator->() const noexcept { return operation_; }
+
+   private:
+    awaited_operation* operation_;
+    bool is_held_ = true;
+  };
+
+  explicit awaited_operation(wait& waiting) noexcept : wait_(waiting) {}
+
+  // The task calls one of these two, or `strand`, before the initiation.
+
+  /// For an operation on an Asio context.
+  template <class Executor, class Initiation>
+  void post_initiation(const Executor& executor, Initiation initiation) {
+    const std::lock_guard guard(lock_);
+    choose_strand(executor);
+    net::post(*strand_, std::move(initiation));
+  }
+
+  /// For one whose executor is yet to show, and may never.
+  void fall_back_on_home() {
+    home_.emplace(asio_executor::current());
+    hold(asio_executor_access::queue(*home_));
+  }
+
+  /// The strand, which the first call makes on `candidate`.
+  template <class Executor>
+  Strand strand(const Executor& candidate) {
+    const std::lock_guard guard(lock_);
+    if (!strand_.has_value()) choose_strand(candidate);
+    if (is_stopping_) post_signal();
+    return *strand_;
+  }
+
+  [[nodiscard]] net::cancellation_slot slot() noexcept { return signal_.slot(); }
+
+  void stop() noexcept {
+    const std::lock_guard guard(lock_);
+    is_stopping_ = true;
+    if (shares_ == 0) return;
+    if (!strand_.has_value()) choose_strand(unknown_executor());
+    post_signal();
+  }
+
+ private:
+  template <class Executor>
+  void choose_strand(const Executor& candidate) {
+    if constexpr (std::is_same_v<Executor, asio_executor>) {
+      hold(asio_executor_access::queue(candidate));
+      strand_.emplace(net::prefer(candidate, net::execution::blocking_t::possibly));
+    } else if constexpr (std::is_same_v<Strand, asio_executor> || !io_executor<Executor>) {
+      strand_.emplace(*home_);
+    } else {
+      const net::any_io_executor erased(candidate);
+      if (const auto* const own = target_of<asio_executor>(erased)) return choose_strand(*own);
+      watch_ = context_watch::of(net::query(erased, net::execution::context));
+      strand_.emplace(net::make_strand(erased));
+      hold(queue_below(erased));
+    }
+  }
+
+  /// Tells `queue`, instead of the last one, that a task waits for it.
+  void hold(std::shared_ptr<handler_queue> queue) noexcept {
+    if (queue != nullptr && !queue->add_waiting_task()) queue = nullptr;
+    held_.swap(queue);
+    if (queue != nullptr) queue->remove_waiting_task();
+  }
+
+  void post_signal() noexcept {
+    if (std::exchange(is_signal_posted_, true)) return;
+    const auto post = [this](auto&&... /*listeners*/) {
+      net::post(*strand_, [self = this->shared_from_this()] { self->emit_signal(); });
+    };
+    if (watch_ == nullptr) return post();
+    watch_->if_alive(post);
+  }
+
+  void emit_signal() {
+    const std::lock_guard guard(lock_);
+    if (shares_ > 0) signal_.emit(net::cancellation_type::terminal);
+    is_signal_posted_ = false;
+  }
+
+  void release() noexcept {
+    {
+      const std::lock_guard guard(lock_);
+      if (--shares_ > 0) return;
+      signal_.slot().clear();
+      strand_.reset();
+      hold(nullptr);
+    }
+    wait_.complete();
+  }
+
+  wait& wait_;
+  std::recursive_mutex lock_;  // Guards the rest. The signal may call the handler.
+  int shares_ = 2;
+  bool is_stopping_ = false;
+  bool is_signal_posted_ = false;
+  net::cancellation_signal signal_;
+  std::optional<Strand> strand_;
+  std::optional<asio_executor> home_;
+  std::shared_ptr<context_watch> watch_;
+  std::shared_ptr<handler_queue> held_;
+};
+
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+}  // namespace weft::detail

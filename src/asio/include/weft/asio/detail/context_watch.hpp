@@ -1,0 +1,63 @@
+#pragma once
+
+#include <boost/asio/execution_context.hpp>
+
+#include <memory>
+#include <mutex>
+#include <unordered_set>
+#include <utility>
+
+namespace weft::detail {
+
+/// Lets weft's threads post to an Asio context that another thread may destroy at any time. It
+/// outlives the context. Asio shuts its scheduler down after every other service, so what is posted
+/// before this hears of the end is still destroyed properly.
+class context_watch {
+ public:
+  class listener {
+   public:
+    /// The context is being destroyed, and nothing of it may be kept.
+    virtual void context_ended() noexcept = 0;
+
+   protected:
+    ~listener() = default;
+  };
+
+  using listeners = std::unordered_set<std::shared_ptr<listener>>;
+
+  static std::shared_ptr<context_watch> of(boost::asio::execution_context& context) {
+    return boost::asio::use_service<service>(context).watch;
+  }
+
+  /// Calls `use(listeners)`, during which the context cannot end. False if it has.
+  template <class Use>
+  bool if_alive(Use use) {
+    const std::lock_guard guard(lock_);
+    if (is_alive_) use(listeners_);
+    return is_alive_;
+  }
+
+ private:
+  struct service final : boost::asio::detail::execution_context_service_base<service> {
+    explicit service(boost::asio::execution_context& context)
+        : execution_context_service_base(context) {}
+    void shutdown() override { watch->end(); }
+
+    std::shared_ptr<context_watch> watch = std::make_shared<context_watch>();
+  };
+
+  void end() noexcept {
+    listeners told;
+    if_alive([&](listeners& all) {
+      told.swap(all);
+      is_alive_ = false;
+    });
+    for (const std::shared_ptr<listener>& each : told) each->context_ended();
+  }
+
+  std::recursive_mutex lock_;  // A post may destroy its handler, and that may come back here.
+  bool is_alive_ = true;
+  listeners listeners_;
+};
+
+}  // namespace weft::detail

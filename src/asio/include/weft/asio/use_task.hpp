@@ -1,0 +1,191 @@
+#pragma once
+
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <weft/asio/detail/awaited_operation.hpp>
+#include <weft/asio/detail/completion.hpp>
+#include <weft/coro/task.hpp>
+
+namespace weft {
+
+struct use_task_t {};
+
+/// The completion token that makes any Asio operation a `task`, which starts when it is awaited:
+/// `co_await socket.async_read_some(buffer, weft::use_task)`.
+///
+/// An `error_code` is thrown as `boost::system::system_error`, and an `exception_ptr` rethrown,
+/// unless `asio::as_tuple` or `asio::redirect_error` takes it. Several values come as a tuple. If
+/// the handler is destroyed uncalled, as with its `io_context`, it throws `std::system_error` with
+/// `std::errc::owner_dead`.
+///
+/// Resumes on: the caller's executor.
+/// Cancellation: emits `cancellation_type::terminal`, and waits for the handler. Its
+/// `operation_aborted` is thrown as `cancelled_error`, with the bytes transferred, even under
+/// `as_tuple`. Any other outcome stands.
+inline constexpr use_task_t use_task;
+
+namespace detail {
+
+template <class Strand, class... Args>
+class task_handler {
+ public:
+  using cancellation_slot_type = net::cancellation_slot;
+
+  task_handler(awaited_operation<Strand>& operation,
+               std::optional<std::tuple<Args...>>& outcome) noexcept
+      : operation_(operation), outcome_(&outcome) {}
+
+  void operator()(Args... args) {
+    outcome_->emplace(std::move(args)...);
+    operation_.release();
+  }
+
+  [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept {
+    return operation_->slot();
+  }
+
+  template <class Executor>
+  [[nodiscard]] Strand strand(const Executor& candidate) const {
+    return operation_->strand(candidate);
+  }
+
+ private:
+  typename awaited_operation<Strand>::share operation_;
+  std::optional<std::tuple<Args...>>* outcome_;
+};
+
+/// `Call` is a tuple of the initiation and its arguments, and `Args` are those of the handler.
+template <class Call, class... Args>
+class asio_wait final : public wait, private work {
+  static auto executor_of(const Call& call) {
+    return std::apply([](const auto&... each) { return executor_of_operation(each...); }, call);
+  }
+
+  using executor_type = decltype(executor_of(std::declval<Call&>()));
+  static constexpr bool is_on_weft = std::is_same_v<executor_type, asio_executor>;
+  using strand_type = std::conditional_t<is_on_weft, asio_executor, net::any_io_executor>;
+  using shared_state = awaited_operation<strand_type>;
+  using meaning = completion<Args...>;
+
+ public:
+  explicit asio_wait(Call* call) noexcept
+      : wait(is_on_weft ? wait_source::inside : wait_source::outside_event),
+        work{nullptr, [](work& self) noexcept { static_cast<asio_wait&>(self).initiate(); }},
+        call_(*call) {}
+
+  typename meaning::result await_resume() {
+    settle().throw_if_failed();
+    return take();
+  }
+
+  status settle() noexcept {
+    if (status waited = wait::settle(); !waited.ok()) return waited;
+    if (thrown_) return status(std::move(thrown_));
+    if (!outcome_.has_value()) return abandoned_operation();
+    status ended = is_stopping() ? std::apply(&meaning::cancellation, *outcome_) : status();
+    return ended.ok() ? std::apply(&meaning::failure, *outcome_) : std::move(ended);
+  }
+
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): settle() fails if it is empty.
+  typename meaning::result take() { return std::apply(&meaning::take, *outcome_); }
+
+  [[nodiscard]] const char* waits_for() const noexcept override { return "Asio"; }
+
+ private:
+  /// The initiation on its way to an Asio context, which may destroy it instead.
+  struct posted_initiation {
+    void operator()() { waiting.release()->initiate(); }
+
+    struct abandon {
+      void operator()(asio_wait* never_started) const noexcept { never_started->abandon(); }
+    };
+    std::unique_ptr<asio_wait, abandon> waiting;
+  };
+
+  bool start() override {
+    state_ = std::make_shared<shared_state>(*this);
+    if constexpr (is_on_weft) {
+      const asio_executor strand = state_->strand(executor_of(call_));
+      if (!asio_executor_access::queue(strand)->dispatch(*this)) abandon();
+    } else if constexpr (io_executor<executor_type>) {
+      posted_initiation initiation;
+      initiation.waiting.reset(this);
+      state_->post_initiation(executor_of(call_), std::move(initiation));
+    } else {
+      state_->fall_back_on_home();
+      initiate();
+    }
+    return true;
+  }
+
+  void initiate() noexcept {
+    const typename shared_state::share initiating(*state_);
+    task_handler<strand_type, Args...> handler(*state_, outcome_);
+    try {
+      std::apply(
+          [&](auto& initiation, auto&... args) {
+            std::move(initiation)(std::move(handler), std::move(args)...);
+          },
+          call_);
+    } catch (...) {
+      thrown_ = std::current_exception();
+    }
+  }
+
+  void abandon() noexcept {
+    const typename shared_state::share of_initiation(*state_);
+    const typename shared_state::share of_handler(*state_);
+  }
+
+  void abort(stop_batch& /*stops*/) noexcept override { state_->stop(); }
+
+  Call& call_;
+  std::shared_ptr<shared_state> state_;
+  std::optional<std::tuple<Args...>> outcome_;
+  std::exception_ptr thrown_;
+};
+
+template <class Call, class... Args>
+task<typename completion<Args...>::result> await_asio(Call call) {
+  const operation<asio_wait<Call, Args...>, Call*> waiting(&call);
+  status_or<typename completion<Args...>::result> ended = co_await try_await(waiting);
+  co_return co_await propagate(ended);
+}
+
+}  // namespace detail
+}  // namespace weft
+
+template <class Strand, class... Args, class Candidate>
+struct boost::asio::associated_executor<weft::detail::task_handler<Strand, Args...>, Candidate> {
+  using type = Strand;
+
+  static type get(const weft::detail::task_handler<Strand, Args...>& handler) noexcept {
+    return handler.strand(weft::detail::unknown_executor());
+  }
+  static type get(const weft::detail::task_handler<Strand, Args...>& handler,
+                  const Candidate& candidate) noexcept {
+    return handler.strand(candidate);
+  }
+};
+
+template <class Result, class... Args>
+class boost::asio::async_result<weft::use_task_t, Result(Args...)> {
+ public:
+  using return_type = weft::task<typename weft::detail::completion<std::decay_t<Args>...>::result>;
+
+  template <class Initiation, class... InitiationArgs>
+  static return_type initiate(Initiation&& initiation, weft::use_task_t /*token*/,
+                              InitiationArgs&&... args) {
+    using call = std::tuple<std::decay_t<Initiation>, std::decay_t<InitiationArgs>...>;
+    return weft::detail::await_asio<call, std::decay_t<Args>...>(
+        call(std::forward<Initiation>(initiation), std::forward<InitiationArgs>(args)...));
+  }
+};

@@ -1,0 +1,241 @@
+#include <exception>
+#include <stdexcept>
+#include <utility>
+
+#include <weft/detail/handler_queue.hpp>
+
+#include "executor/executor_core.hpp"
+
+namespace weft::detail {
+namespace {
+
+executor_core& callers_executor() {
+  if (this_thread.home == nullptr) {
+    throw std::logic_error(
+        "weft: the caller is on no executor. Name one, as in weft::asio_executor(pool).");
+  }
+  return static_cast<executor_core&>(*this_thread.home);
+}
+
+}  // namespace
+
+/// Holds the lock. As it ends, it draws the consequences of what has changed (Q2, Q4), and those
+/// that may run other code after it has let go.
+class handler_queue::change {
+ public:
+  explicit change(handler_queue& queue) noexcept : queue_(queue), host_(queue.core_) {
+    queue_.queue_lock_.lock();
+  }
+  change(const change&) = delete;
+  change& operator=(const change&) = delete;
+
+  ~change() {
+    std::shared_ptr<handler_queue> was_active;
+    stop_batch stops;
+    const bool needs_turn = !queue_.handlers_.empty() && !std::exchange(queue_.has_turn_, true);
+    if (queue_.while_active_ != nullptr) {
+      if (queue_.stop_requested()) pass_stop_on(stops);
+      if (!is_needed()) was_active = deactivate();
+    }
+    queue_.queue_lock_.unlock();
+
+    if (needs_turn) host_.post_woken(queue_);
+    if (finishes_work_) {
+      const keep_alive_guard alive(host_);
+      host_.work_finished();
+    }
+  }
+
+  bool try_activate() noexcept {
+    if (queue_.while_active_ != nullptr) return true;
+    if (task_belongs_to(host_)) {
+      host_.lifecycle().work_started();
+    } else if (!try_enter()) {
+      return false;
+    }
+    host_.counters().own_shard().count_begun(queue_);
+    queue_.attach(host_.stop_root());
+    queue_.while_active_ = queue_.shared_from_this();
+    if (queue_.guest_ != nullptr) queue_.guest_->add_user(queue_.thread_owner());
+    return true;
+  }
+
+  /// True if the caller must now `run_turn`, without the lock.
+  bool try_take_turn() noexcept {
+    return this_thread.home == &host_ && !std::exchange(queue_.has_turn_, true);
+  }
+
+ private:
+  bool try_enter() noexcept {
+    if (queue_.is_closed_) return false;
+    host_.lifecycle().work_started();  // First: a shutdown either sees this, or is seen.
+    if (!host_.is_shutdown()) return true;
+    host_.note_rejection("it is shut down, and drops an Asio handler");
+    queue_.is_closed_ = finishes_work_ = true;
+    return false;
+  }
+
+  void pass_stop_on(stop_batch& stops) noexcept {
+    queue_.is_closed_ = true;
+    if (queue_.waiting_tasks_ > 0) return;
+    const intrusive_list<operation>& pending = queue_.operations_;
+    for (operation* each = pending.front(); each != nullptr; each = pending.next(*each)) {
+      each->node_.request_stop(stops);
+    }
+  }
+
+  [[nodiscard]] bool is_needed() const noexcept {
+    return queue_.has_turn_ || !queue_.operations_.empty() || queue_.waiting_tasks_ > 0 ||
+           (queue_.expected_work_ > 0 && !queue_.stop_requested());
+  }
+
+  std::shared_ptr<handler_queue> deactivate() noexcept {
+    if (queue_.guest_ != nullptr) queue_.guest_->remove_user();
+    queue_.detach();
+    host_.counters().own_shard().uncount(queue_);
+    finishes_work_ = true;
+    return std::move(queue_.while_active_);
+  }
+
+  handler_queue& queue_;
+  executor_core& host_;
+  bool finishes_work_ = false;
+};
+
+handler_queue::operation::operation(handler_queue& queue, const void* subject) noexcept
+    : work{}, queue_(queue), subject_(subject), node_(link_kind::shield, queue.context()) {}
+
+void handler_queue::operation::task_ended() noexcept {
+  this_thread.node = this_thread.scope = nullptr;
+  node_.detach();
+  queue_.finish(*this);
+}
+
+void handler_queue::stop_observer::operator()() const noexcept { const change locked(*queue); }
+
+handler_queue::handler_queue(executor& host) : handler_queue(executor::core_of(host)) {}
+
+handler_queue::handler_queue() : handler_queue(callers_executor()) {}
+
+handler_queue::handler_queue(executor_core& host)
+    : job_state({.name = "asio"}),
+      core_(host),
+      observed_(link_kind::cancel_scope, task_context(this)) {
+  require_same_copy(host, *this);
+  inherit_from_caller();
+  set_host(&host);
+  run = [](work& item) noexcept {
+    auto& self = static_cast<handler_queue&>(item);
+    work_list handlers;
+    {
+      const lock_guard guard(self.queue_lock_);
+      std::swap(handlers, self.handlers_);
+    }
+    self.run_turn(handlers);
+  };
+  on_stop_.emplace(observed_.token(), stop_observer{this});
+  observed_.attach(*this);
+}
+
+handler_queue::~handler_queue() {
+  on_stop_.reset();
+  observed_.detach();
+}
+
+executor_core& handler_queue::thread_owner() const noexcept {
+  return static_cast<executor_core&>(*core_.thread_owner());
+}
+
+void handler_queue::run_turn(work_list handlers) noexcept {
+  stop_node* const node = std::exchange(this_thread.node, this);
+  stop_node* const scope = std::exchange(this_thread.scope, this);
+  while (work* const each = handlers.pop_front()) each->run(*each);
+  this_thread.node = node;
+  this_thread.scope = scope;
+  const change locked(*this);
+  has_turn_ = false;
+}
+
+bool handler_queue::post(work& handler) noexcept {
+  change locked(*this);
+  if (!locked.try_activate()) return false;
+  handlers_.push_back(handler);
+  return true;
+}
+
+bool handler_queue::dispatch(work& handler) noexcept {
+  work_list now;
+  {
+    change locked(*this);
+    if (!locked.try_activate()) return false;
+    (locked.try_take_turn() ? now : handlers_).push_back(handler);
+  }
+  if (!now.empty()) run_turn(now);
+  return true;
+}
+
+bool handler_queue::start(operation& pending, frame& task) noexcept {
+  {
+    change locked(*this);
+    if (!locked.try_activate()) return false;
+    pending.node_.attach(*this);
+    operations_.push_back(pending);
+  }
+  task.parent = &pending;
+  task.node = &pending.node_;
+  task.home = &core_;
+  task.wake();
+  return true;
+}
+
+void handler_queue::finish(operation& ended) noexcept {
+  work_list now;
+  {
+    change locked(*this);
+    operations_.remove(ended);
+    (locked.try_take_turn() ? now : handlers_).push_back(ended);
+  }
+  if (!now.empty()) run_turn(now);
+}
+
+bool handler_queue::add_waiting_task() noexcept {
+  change locked(*this);
+  if (!locked.try_activate()) return false;
+  ++waiting_tasks_;
+  return true;
+}
+
+void handler_queue::remove_waiting_task() noexcept {
+  const change locked(*this);
+  --waiting_tasks_;
+}
+
+void handler_queue::add_expected_work() noexcept {
+  change locked(*this);
+  ++expected_work_;
+  locked.try_activate();
+}
+
+void handler_queue::remove_expected_work() noexcept {
+  const change locked(*this);
+  --expected_work_;
+}
+
+void handler_queue::cancel_operations(const void* subject) noexcept {
+  stop_batch stops;
+  const lock_guard guard(queue_lock_);
+  for (operation* each = operations_.front(); each != nullptr; each = operations_.next(*each)) {
+    if (each->subject_ == subject) each->node_.request_stop(stops);
+  }
+}
+
+guest_loop& handler_queue::guest(guest_loop::factory make) {
+  const lock_guard guard(queue_lock_);
+  if (guest_ == nullptr) {
+    guest_ = thread_owner().lifecycle().guest(make);
+    if (while_active_ != nullptr) guest_->add_user(thread_owner());
+  }
+  return *guest_;
+}
+
+}  // namespace weft::detail
