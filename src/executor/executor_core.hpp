@@ -43,7 +43,6 @@ class executor_core : public job_host,
   [[nodiscard]] executor_stats stats();
 
   void admit_timed(timed_job& job);
-  void note_rejection(const char* why) noexcept { admission_.note_rejection(why); }
   std::vector<job> shutdown_now();
   virtual bool await_termination(any_duration timeout) {
     return lifecycle_.await_termination(timeout);

@@ -42,22 +42,30 @@ void executor_lifecycle::check_drained() noexcept {
 }
 
 std::shared_ptr<guest_loop> executor_lifecycle::guest(guest_loop::factory make) {
-  const lock_guard guard(guest_lock_);
+  const lock_guard guard(guests_lock_);
   if (guest_ == nullptr) guest_ = make();
   return guest_;
 }
 
-void executor_lifecycle::close_guest() noexcept {
+std::weak_ptr<void> executor_lifecycle::lifetime() {
+  const lock_guard guard(guests_lock_);
+  if (lifetime_ == nullptr && !is_closed_to_guests_) lifetime_ = std::make_shared<bool>();
+  return lifetime_;
+}
+
+void executor_lifecycle::close_to_guests() noexcept {
   std::shared_ptr<guest_loop> closing;
   {
-    const lock_guard guard(guest_lock_);
+    const lock_guard guard(guests_lock_);
+    is_closed_to_guests_ = true;
+    lifetime_ = nullptr;
     closing = guest_;
   }
   if (closing != nullptr) closing->close();
 }
 
 void executor_lifecycle::terminate() noexcept {
-  close_guest();
+  close_to_guests();
   host_.log().call_hook(on_terminated_);
   reach(ended);
   futex_wake_all(&phases_);

@@ -87,6 +87,8 @@ class executor_lifecycle {
   [[nodiscard]] strand_list& strands() noexcept { return strands_; }
   /// Made on first use, and closed by `terminate`.
   [[nodiscard]] std::shared_ptr<guest_loop> guest(guest_loop::factory make);
+  /// For what may outlive the executor. It expires as that terminates.
+  [[nodiscard]] std::weak_ptr<void> lifetime();
 
   void shutdown() noexcept;
   /// Returns the run references of the jobs that have not started, which are still outstanding. The
@@ -121,15 +123,17 @@ class executor_lifecycle {
   void check_drained() noexcept;
   void cancel_timed(bool periodic_only) noexcept;
   void stop_all_jobs() noexcept;
-  void close_guest() noexcept;
+  void close_to_guests() noexcept;
   void halt() noexcept;
   bool terminates_without_exiting_job() noexcept;
 
   futex_word phases_{0};
   std::atomic<pid_t> process_of_threads_{0};
   strand_list strands_;
-  futex_mutex guest_lock_;
+  futex_mutex guests_lock_;  // Guards the next three.
   std::shared_ptr<guest_loop> guest_;
+  std::shared_ptr<void> lifetime_;
+  bool is_closed_to_guests_ = false;
   sharded_counters& counters_;
   job_host& host_;
   delegate& delegate_;

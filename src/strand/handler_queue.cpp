@@ -5,6 +5,7 @@
 #include <weft/detail/handler_queue.hpp>
 
 #include "executor/executor_core.hpp"
+#include "jobs/job_metadata.hpp"
 
 namespace weft::detail {
 namespace {
@@ -48,9 +49,11 @@ class handler_queue::change {
 
   bool try_activate() noexcept {
     if (queue_.while_active_ != nullptr) return true;
-    if (task_belongs_to(host_)) {
-      host_.lifecycle().work_started();
-    } else if (!try_enter()) {
+    if (!try_start_work()) {
+      // After a stop, that is just what was asked for.
+      if (!queue_.stop_requested()) {
+        queue_.metadata().errors->warn(topic::rejection, "is shut down, and drops an Asio handler");
+      }
       return false;
     }
     host_.counters().own_shard().count_begun(queue_);
@@ -66,17 +69,18 @@ class handler_queue::change {
   }
 
  private:
-  bool try_enter() noexcept {
-    if (queue_.is_closed_) return false;
+  bool try_start_work() noexcept {
+    if (queue_.core_lifetime_.expired()) return false;
+    const bool is_inside = task_belongs_to(host_);
+    // Expected work does not hold a host that has stopped or refused it, which may be going.
+    if (!is_inside && (queue_.is_refused_ || queue_.stop_requested())) return false;
     host_.lifecycle().work_started();  // First: a shutdown either sees this, or is seen.
-    if (!host_.is_shutdown()) return true;
-    host_.note_rejection("it is shut down, and drops an Asio handler");
-    queue_.is_closed_ = finishes_work_ = true;
+    if (is_inside || !host_.is_shutdown()) return true;
+    queue_.is_refused_ = finishes_work_ = true;
     return false;
   }
 
   void pass_stop_on(stop_batch& stops) noexcept {
-    queue_.is_closed_ = true;
     if (queue_.waiting_tasks_ > 0) return;
     const intrusive_list<operation>& pending = queue_.operations_;
     for (operation* each = pending.front(); each != nullptr; each = pending.next(*each)) {
@@ -120,10 +124,12 @@ handler_queue::handler_queue() : handler_queue(callers_executor()) {}
 handler_queue::handler_queue(executor_core& host)
     : job_state({.name = "asio"}),
       core_(host),
+      core_lifetime_(host.lifecycle().lifetime()),
       observed_(link_kind::cancel_scope, task_context(this)) {
   require_same_copy(host, *this);
   inherit_from_caller();
   set_host(&host);
+  metadata().errors = host.shared_log();
   run = [](work& item) noexcept {
     auto& self = static_cast<handler_queue&>(item);
     work_list handlers;
@@ -174,7 +180,7 @@ bool handler_queue::dispatch(work& handler) noexcept {
   return true;
 }
 
-bool handler_queue::start(operation& pending, frame& task) noexcept {
+bool handler_queue::start_operation(operation& pending, frame& task) noexcept {
   {
     change locked(*this);
     if (!locked.try_activate()) return false;
@@ -232,7 +238,7 @@ void handler_queue::cancel_operations(const void* subject) noexcept {
 guest_loop& handler_queue::guest(guest_loop::factory make) {
   const lock_guard guard(queue_lock_);
   if (guest_ == nullptr) {
-    guest_ = thread_owner().lifecycle().guest(make);
+    guest_ = core_lifetime_.expired() ? make() : thread_owner().lifecycle().guest(make);
     if (while_active_ != nullptr) guest_->add_user(thread_owner());
   }
   return *guest_;

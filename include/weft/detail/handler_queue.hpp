@@ -64,7 +64,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   [[nodiscard]] bool post(work& handler) noexcept;
   /// Like `post`, but runs it at once if the queue is idle and the caller is on the host.
   [[nodiscard]] bool dispatch(work& handler) noexcept;
-  [[nodiscard]] bool start(operation& pending, frame& task) noexcept;
+  [[nodiscard]] bool start_operation(operation& pending, frame& task) noexcept;
   [[nodiscard]] bool add_waiting_task() noexcept;
 
   void remove_waiting_task() noexcept;
@@ -98,6 +98,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   void* result() noexcept override { return nullptr; }
 
   executor_core& core_;
+  std::weak_ptr<void> core_lifetime_;
 
   futex_mutex queue_lock_;  // Guards the next group.
   work_list handlers_;
@@ -105,8 +106,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   int waiting_tasks_ = 0;
   int expected_work_ = 0;
   bool has_turn_ = false;
-  /// The host is known to be shut down, and may be gone.
-  bool is_closed_ = false;
+  bool is_refused_ = false;
   std::shared_ptr<handler_queue> while_active_;
   std::shared_ptr<guest_loop> guest_;
 

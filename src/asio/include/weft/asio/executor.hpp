@@ -47,10 +47,10 @@ struct queued_function : work {
 /// timers and sockets work on it, with no thread of their own.
 ///
 /// Handlers count as work that is already inside, so a full queue does not refuse them. Their
-/// exceptions go to `on_error`. It may outlive the weft executor, but not be used after it.
+/// exceptions go to `on_error`. It may outlive the weft executor.
 ///
 /// Shutdown: `shutdown` waits for its handlers and its outstanding work. If it has none, it takes
-/// more only from the executor's own tasks, and destroys other handlers uncalled. `shutdown_now`
+/// more only from the executor's own tasks, and logs and destroys other handlers. `shutdown_now`
 /// and the destructor abort the operations of its `asio_stream`s, and destroy the handlers that
 /// still wait for Asio's own timers and sockets.
 class asio_executor {

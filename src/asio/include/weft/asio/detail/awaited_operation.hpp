@@ -102,7 +102,7 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
     } else if constexpr (std::is_same_v<Strand, asio_executor> || !io_executor<Executor>) {
       strand_.emplace(*home_);
     } else {
-      const net::any_io_executor erased(candidate);
+      const net::any_io_executor& erased = candidate;
       if (const auto* const own = target_of<asio_executor>(erased)) return choose_strand(*own);
       watch_ = context_watch::of(net::query(erased, net::execution::context));
       strand_.emplace(net::make_strand(erased));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/execution_context.hpp>
+#include <boost/asio/strand.hpp>
 
 #include <memory>
 #include <mutex>
@@ -10,8 +11,8 @@
 namespace weft::detail {
 
 /// Lets weft's threads post to an Asio context that another thread may destroy at any time. It
-/// outlives the context. Asio shuts its scheduler down after every other service, so what is posted
-/// before this hears of the end is still destroyed properly.
+/// outlives the context. It hears of the end before the scheduler and the strands do, so what was
+/// posted until then is still destroyed properly.
 class context_watch {
  public:
   class listener {
@@ -40,7 +41,10 @@ class context_watch {
  private:
   struct service final : boost::asio::detail::execution_context_service_base<service> {
     explicit service(boost::asio::execution_context& context)
-        : execution_context_service_base(context) {}
+        : execution_context_service_base(context) {
+      // Services shut down from the newest to the oldest.
+      boost::asio::use_service<boost::asio::detail::strand_executor_service>(context);
+    }
     void shutdown() override { watch->end(); }
 
     std::shared_ptr<context_watch> watch = std::make_shared<context_watch>();

@@ -63,7 +63,7 @@ class stream_operation final : public handler_queue::operation {
       });
     }
     frame& task = task_access::release(call, &self->count_);
-    if (queue.start(*self, task)) {
+    if (queue.start_operation(*self, task)) {
       static_cast<void>(self.release());  // `finish` has it now.
     } else {
       task.discard();
