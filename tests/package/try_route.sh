@@ -20,6 +20,7 @@ install_weft() {
   mv staging prefix
 }
 
+has_asio() { [[ -e $build/pkgconfig/weft-asio.pc ]]; }
 has_tls() { [[ -e $build/pkgconfig/weft-tls.pc ]]; }
 
 is_gcc_12() {
@@ -54,6 +55,7 @@ build_consumer() {
     echo "a program without TLS links OpenSSL" >&2
     exit 1
   fi
+  if has_asio; then out/with_asio; fi
   if has_tls; then out/with_tls; fi
   expect_refusal cmake --build out --target awaits
 }
@@ -92,6 +94,10 @@ case $route in
     modules=$(dirname "$(find "$work/prefix" -name weft-io.pc)")
     mkdir out
     build_by_pkg_config main weft-io
+    if has_asio; then
+      build_by_pkg_config with_asio weft-asio
+      out/with_asio
+    fi
     if has_tls; then
       build_by_pkg_config with_tls weft-tls
       out/with_tls

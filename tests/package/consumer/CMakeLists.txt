@@ -21,7 +21,7 @@ if(WEFT_URL)
     message(FATAL_ERROR "weft added its ${CMAKE_MATCH_1} to this project")
   endif()
 else()
-  find_package(weft 1.0 REQUIRED OPTIONAL_COMPONENTS prometheus tls)
+  find_package(weft 1.0 REQUIRED OPTIONAL_COMPONENTS asio prometheus tls)
 endif()
 
 add_executable(main main.cpp)
@@ -34,6 +34,11 @@ weft_check_awaits(awaits)
 
 add_executable(without_io without_io.cpp)
 target_link_libraries(without_io PRIVATE weft::weft $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
+
+if(TARGET weft::asio)
+  add_executable(with_asio with_asio.cpp)
+  target_link_libraries(with_asio PRIVATE weft::asio)
+endif()
 
 if(TARGET weft::tls)
   add_executable(with_tls with_tls.cpp)
