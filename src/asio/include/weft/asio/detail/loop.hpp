@@ -6,12 +6,12 @@
 // cannot be replaced. So this is an `io_context` that nobody runs. Instead, a job waits for its
 // epoll descriptor, which holds its timerfd too, and then polls it.
 
+#include <boost/asio/io_context.hpp>
+// These two do not compile unless that comes first.
 #include <boost/asio/detail/reactor.hpp>
 #include <boost/asio/detail/scheduler.hpp>
-#include <boost/asio/io_context.hpp>
 
 #include <memory>
-#include <utility>
 
 #include <weft/detail/guest_loop.hpp>
 #include <weft/io/descriptor.hpp>
