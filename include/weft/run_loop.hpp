@@ -32,7 +32,7 @@ class run_loop final : public executor {
   [[nodiscard]] int native_handle() const noexcept;
 
   /// Runs what is ready for up to about a millisecond, and never waits. A task that is still busy
-  /// then yields at a wait or a fork, and what is left keeps the descriptor readable.
+  /// then yields at its next wait or fork, and what is left keeps the descriptor readable.
   ///
   /// A task may call it again, as it does by opening a modal dialog. Other tasks then run.
   void poll();

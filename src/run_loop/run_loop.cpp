@@ -87,7 +87,12 @@ class run_loop_core final : public loop_core, private loop_runner {
     if (!driver_.is_current_thread()) driver_.unpark();  // L3.
   }
 
-  bool checkpoint() noexcept override { return loop_core::checkpoint() || now() >= slice_end_; }
+  bool checkpoint() noexcept override {
+    this_thread.budget = budget_ - cost_of_wait;
+    const bool others_wait = this_thread.budget < 0 && loop_core::checkpoint();
+    withhold_budget();
+    return others_wait || now() >= slice_end_;
+  }
 
  private:
   /// The calling thread's right to run the loop (L1), if no other has it.
@@ -120,6 +125,15 @@ class run_loop_core final : public loop_core, private loop_runner {
     bool has_lock_;
   };
 
+  /// A task runs without a budget, so each of its waits comes to `checkpoint` and reads the clock.
+  /// It may take any time between two.
+  void withhold_budget() noexcept { budget_ = std::exchange(this_thread.budget, 0); }
+
+  work* pick() override {
+    withhold_budget();
+    return loop_core::pick();
+  }
+
   void run_slice(bool holds_thread) noexcept {
     worker_context context = make_context();
     context.holds_thread = holds_thread;
@@ -131,8 +145,9 @@ class run_loop_core final : public loop_core, private loop_runner {
     do {
       if (!driver_.is_current_thread()) {  // At first, and after a nested poll.
         driver_.end_outside_park();
-        this_thread.budget = 0;  // So `run_one` polls.
+        budget_ = 0;  // So `run_one` polls.
       }
+      this_thread.budget = budget_;
     } while (run_one() && now() < slice_end_);
     driver_.park_outside();
     if (has_ready()) driver_.unpark();
@@ -169,6 +184,7 @@ class run_loop_core final : public loop_core, private loop_runner {
   wake_descriptor descriptor_;
   futex_mutex run_lock_;
   time_point slice_end_;
+  int budget_ = 0;
   manual_registration manual_{*this, *this};
 };
 

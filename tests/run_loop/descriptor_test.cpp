@@ -165,6 +165,24 @@ TEST(LoopPoll, ReturnsFromWorkThatNeverEnds) {
   }
 }
 
+TEST(LoopPoll, ReturnsAtTheFirstWaitAfterItsSliceEvenIfThatIsReady) {
+  event always;
+  always.set();
+  int steps = 0;
+  const auto slow_steps = [&]() -> task<> {
+    for (;; ++steps) {
+      outlast_a_slice();
+      co_await always.wait();
+    }
+  };
+  run_loop loop;
+  loop.spawn(slow_steps());
+  for (int polls = 1; polls <= 3; ++polls) {
+    loop.poll();
+    EXPECT_LE(steps, polls);
+  }
+}
+
 TEST(LoopPoll, ReturnsFromABusyStrand) {
   run_loop loop;
   strand serial(loop);
