@@ -156,9 +156,10 @@ class run_loop_core final : public loop_core, private loop_runner {
     tree_ = std::move(outer_tree);
   }
 
-  void run_slices_until(const std::function<bool()>& done, time_point limit) noexcept {
+  void run_slices_until(const std::function<bool()>& done, time_point limit,
+                        bool holds_thread) noexcept {
     for (;;) {
-      run_slice(/*holds_thread=*/true);
+      run_slice(holds_thread);
       if (done() || now() >= limit) return;
       descriptor_.wait(limit);
     }
@@ -166,12 +167,13 @@ class run_loop_core final : public loop_core, private loop_runner {
 
   void run_to_end() noexcept {
     manual_.set_thread(std::this_thread::get_id());
-    run_slices_until([this] { return is_terminated() && !has_ready(); }, time_point::max());
+    run_slices_until([this] { return is_terminated() && !has_ready(); }, time_point::max(),
+                     /*holds_thread=*/true);
   }
 
   void run_until(const std::function<bool()>& done, time_point limit) noexcept override {
     const turn own(*this);
-    if (own.is_granted()) run_slices_until(done, limit);
+    if (own.is_granted()) run_slices_until(done, limit, /*holds_thread=*/!own.is_nested());
   }
 
   void wake() noexcept override { driver_.unpark(); }

@@ -29,7 +29,8 @@ class worker_context {
   /// The outermost strand that the thread is running.
   const scheduler* strand = nullptr;
   bool is_work_stealing = false;
-  /// False in `run_loop::poll`, which soon gives the thread back to what is below it.
+  /// False in `run_loop::poll`, which soon gives the thread back to what is below it, and where a
+  /// `run_loop` runs above one of its own tasks.
   bool holds_thread = true;
 
  private:

@@ -185,6 +185,20 @@ TEST(OtherDestructor, RunsTheLoopForACleanUpThatBeginsOnlyThen) {
   EXPECT_TRUE(has_cleaned_up);
 }
 
+TEST(OtherDestructor, InATaskOfTheLoopLetsOtherTasksUseTheLoop) {
+  run_loop loop;
+  std::optional<thread_pool> pool(std::in_place);
+  const future<> visitor = send_visitor(*pool, loop, loop);
+  const auto ask_the_loop = [&]() -> task<int> { co_return co_await loop.run([] { return 7; }); };
+  future<int> answer;
+  loop.execute([&] {
+    answer = loop.spawn(ask_the_loop());
+    pool.reset();
+  });
+  poll_until_idle(loop);
+  EXPECT_EQ(answer.get(), 7);
+}
+
 TEST(OtherDestructor, LeavesTheLoopAloneIfItsTasksOnlyPostedThere) {
   run_loop loop;
   loop.poll();
