@@ -46,6 +46,7 @@ class run_loop_core final : public loop_core, private loop_runner {
   [[nodiscard]] int native_handle() const noexcept { return descriptor_.get(); }
 
   void poll() {
+    bool has_terminated = false;
     {
       const turn own(*this);
       own.require("poll");
@@ -55,8 +56,9 @@ class run_loop_core final : public loop_core, private loop_runner {
                                                       : std::thread::id());
       }
       run_slice(/*holds_thread=*/false);
+      has_terminated = is_terminated();  // After the turn, another thread may free this.
     }
-    if (is_terminated()) hold_main_thread_during_exit();
+    if (has_terminated) hold_main_thread_during_exit();
   }
 
   void run() {

@@ -87,6 +87,16 @@ TEST(LoopRun, RefusesASecondThreadAndEndsWhenAnotherDestroysIt) {
   EXPECT_TRUE(sleeping.is_cancelled());
 }
 
+TEST(LoopDestructor, MayBeginWhileAnotherThreadIsInItsLastPoll) {
+  for (int round = 0; round < 100; ++round) {
+    std::optional<run_loop> loop(std::in_place);
+    future<> ran = loop->submit([] {});
+    const std::jthread host([&same = *loop] { same.poll(); });
+    ran.get();
+    loop.reset();
+  }
+}
+
 TEST(LoopThread, MayNotBlockForOneOfItsJobs) {
   run_loop loop({.name = "ui"});
   strand serial(loop);
