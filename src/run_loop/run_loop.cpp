@@ -145,6 +145,7 @@ class run_loop_core final : public loop_core, private loop_runner {
     const time_point outer_end = std::exchange(slice_end_, now() + poll_slice);
 
     do {
+      if (lifecycle().is_halted()) sleep_until_process_ends();
       if (!driver_.is_current_thread()) {  // At first, and after a nested poll.
         driver_.end_outside_park();
         budget_ = 0;  // So `run_one` polls.
@@ -174,6 +175,7 @@ class run_loop_core final : public loop_core, private loop_runner {
   }
 
   void run_until(const std::function<bool()>& done, time_point limit) noexcept override {
+    if (lifecycle().is_halted()) return;  // The caller may be `exit` itself.
     const turn own(*this);
     if (own.is_granted()) run_slices_until(done, limit, /*holds_thread=*/!own.is_nested());
   }

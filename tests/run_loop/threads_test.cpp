@@ -232,6 +232,42 @@ TEST(LoopExit, ATaskMayCallExit) {
       7);
 }
 
+TEST(LoopExit, NoJobStartsOnceExitHasPassedTheLoop) {
+  expect_in_child(
+      [] {
+        static thread_pool pool;
+        static run_loop loop;
+        const future<> visitor = send_visitor(pool, loop, loop);
+        loop.execute([] { std::exit(7); });  // NOLINT(concurrency-mt-unsafe)
+        loop.execute([] { std::_Exit(1); });
+        loop.run();
+      },
+      7);
+}
+
+TEST(LoopExit, ItsThreadRunsNothingOnceExitHasGivenUpOnIt) {
+  expect_in_child(
+      [] {
+        static thread_pool pool;
+        static event too_late;
+        // Between the destructors of the loop and the pool.
+        const auto wake_the_task = [] {
+          too_late.set();
+          std::this_thread::sleep_for(100ms);
+        };
+        ASSERT_EQ(std::atexit(wake_the_task), 0);
+        static run_loop loop;
+        const auto outlive_the_loop = []() -> task<> {
+          pool.execute([] { std::exit(7); });  // NOLINT(concurrency-mt-unsafe)
+          co_await too_late.wait();
+          std::_Exit(1);
+        };
+        loop.spawn(shield(outlive_the_loop()));
+        loop.run();
+      },
+      7, "exit leaves jobs unfinished");
+}
+
 TEST(LoopExit, AJobOfAPoolMayCallExitWhileTheMainThreadRunsIt) {
   expect_in_child(
       [] {
