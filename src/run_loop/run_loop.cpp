@@ -50,10 +50,9 @@ class run_loop_core final : public loop_core, private loop_runner {
     {
       const turn own(*this);
       own.require("poll");
-      // Under another executor, the caller's thread may be any of several.
+      // A pool's next poll may come from any of its threads.
       if (!own.is_nested()) {
-        manual_.set_thread(current_context == nullptr ? std::this_thread::get_id()
-                                                      : std::thread::id());
+        manual_.set_thread(is_pool_thread() ? std::thread::id() : std::this_thread::get_id());
       }
       run_slice(/*holds_thread=*/false);
       has_terminated = is_terminated();  // After the turn, another thread may free this.

@@ -43,4 +43,11 @@ bool is_thread_of(const scheduler* owner) noexcept {
   return false;
 }
 
+bool is_pool_thread() noexcept {
+  for (const worker_context* each = current_context; each != nullptr; each = each->outer) {
+    if (each->worker != nullptr || each->is_work_stealing) return true;
+  }
+  return false;
+}
+
 }  // namespace weft::detail

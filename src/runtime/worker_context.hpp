@@ -51,5 +51,7 @@ inline bool is_work_stealing_worker() noexcept {
 
 /// Whether any of the calling thread's contexts is one of `owner`'s.
 bool is_thread_of(const scheduler* owner) noexcept;
+/// Whether the calling thread is a worker of either kind of pool.
+bool is_pool_thread() noexcept;
 
 }  // namespace weft::detail

@@ -113,6 +113,16 @@ TEST(LoopThread, MayNotBlockForOneOfItsJobs) {
   EXPECT_THAT([&] { inside.get(); }, is_refused_with("would wait for ever"));
 }
 
+TEST(LoopThread, IsAlsoOneThatPollsInsideSyncWait) {
+  run_loop loop;
+  const auto host = [&]() -> task<> {
+    loop.poll();
+    co_return;
+  };
+  sync_wait(host());
+  EXPECT_THAT([&] { loop.submit([] {}).get(); }, is_refused_with("the thread that runs"));
+}
+
 TEST(LoopThread, RunsItDuringAShutdownWithADeadline) {
   run_loop loop;
   loop.poll();
