@@ -16,10 +16,10 @@ struct run_loop_options {
 /// `native_handle()` and calls `poll()`. Or give it a thread with `run()`. Either way one thread at
 /// a time runs it, and another that tries meanwhile gets `std::logic_error`.
 ///
-/// The thread that last ran it is *its thread*, unless that was a `poll()` by a pool's worker.
-/// There, a call that would block for one of its jobs throws `std::logic_error`, while
-/// `await_termination` and `shutdown_within` run it. So do those calls and the destructor of
-/// another executor, if a task of that one has awaited this.
+/// The thread that last ran it is *its thread*, unless that was a pool's worker in `poll()`. There,
+/// a call that would block for one of its jobs throws `std::logic_error`, while `await_termination`
+/// and `shutdown_within` run it. So do those calls and the destructor of a pool or a strand, if a
+/// task of that has waited for any other executor. Of several loops, they run only the oldest.
 ///
 /// Shutdown: the destructor runs it on the calling thread until all its tasks have ended. Make the
 /// other loop stop watching first.

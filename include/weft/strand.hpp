@@ -18,8 +18,9 @@ namespace weft {
 /// Shutdown: its base's reaches it, so that it refuses new work even from the base's jobs, and
 /// waits for its jobs. Its destructor shuts down, stops and joins, as any executor's. But it does
 /// not wait where that could hold those jobs up: on a thread that runs the base, on a work-stealing
-/// worker, in one of its own tasks, and as part of a job's captures. There the jobs end later; to
-/// wait for them, call `shutdown()` and await `terminated()` first.
+/// worker, in one of its own tasks, as part of a job's captures, and if the base is a `run_loop`
+/// that has no thread. There the jobs end later; to wait for them, call `shutdown()` and await
+/// `terminated()` first.
 class strand final : public executor {
  public:
   /// If `base` is shut down, so is the strand. It may outlive `base`.

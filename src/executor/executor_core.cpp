@@ -23,8 +23,7 @@ executor_core::executor_core(core_options options)
       counters_(*this, options.worker_shards),
       lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
       observers_(*this, counters_, std::move(options.observers)),
-      admission_(*this, counters_, lifecycle_, observers_),
-      runs_on_loop_(options.is_run_loop) {}
+      admission_(*this, counters_, lifecycle_, observers_) {}
 
 executor_core::executor_core(executor_core* base)
     : job_host(base),
@@ -32,8 +31,7 @@ executor_core::executor_core(executor_core* base)
       counters_(*this, 0),
       lifecycle_(*this, *this, counters_, nullptr),
       observers_(*this, counters_, {}),
-      admission_(*this, counters_, lifecycle_, observers_),
-      runs_on_loop_(base->runs_on_loop_) {}
+      admission_(*this, counters_, lifecycle_, observers_) {}
 
 executor_core::~executor_core() {
   if (is_strand()) return;  // The log is its base's.
@@ -64,13 +62,7 @@ void executor_core::admit_returning(runnable job) noexcept {
 }
 
 void executor_core::note_waiter(const job_state& job) const noexcept {
-  if (!runs_on_loop_ || !job.has_open_future()) return;
-  any_host_of_task([this](job_host& host) {
-    if (host.thread_owner() != thread_owner()) {
-      static_cast<executor_core&>(host).lifecycle().on_awaits_loop();
-    }
-    return false;
-  });
+  if (job.has_open_future()) note_wait_for(thread_owner());
 }
 
 status executor_core::enqueue(runnable& job, submitter /*from*/, const std::stop_token& /*stop*/) {

@@ -28,7 +28,6 @@ struct core_options {
   error_handler on_error{};
   observer_options observers{};
   std::function<void()> on_terminated{};
-  bool is_run_loop = false;
 };
 
 /// The base of each kind of executor. It owns the three parts, and passes a job's calls to them.
@@ -60,6 +59,7 @@ class executor_core : public job_host,
   status admit(runnable job, submitter from, const std::stop_token& stop) final;
   void admit_returning(runnable job) noexcept final;
   [[nodiscard]] bool is_shutdown() const noexcept final { return lifecycle_.is_shutdown(); }
+  void on_awaits_other() noexcept final { lifecycle_.on_awaits_other(); }
   timer_queue& timers_for(timed_job& /*job*/) override { return task_driver().timers(); }
   [[nodiscard]] stop_node& stop_root() noexcept final { return own_shard().root; }
   void on_begun(job_state& job) noexcept final { own_shard().count_begun(job); }
@@ -89,14 +89,13 @@ class executor_core : public job_host,
 
  private:
   void shutdown_now_into(unstarted_jobs& all) noexcept;
-  /// If the caller may wait for `job` on a `run_loop`, tells the executors that it is part of.
+  /// The caller may wait for `job` in a way that does not know its executor, as a switch does.
   void note_waiter(const job_state& job) const noexcept;
 
   sharded_counters counters_;
   executor_lifecycle lifecycle_;
   job_observers observers_;
   job_admission admission_;
-  bool runs_on_loop_;
 };
 
 }  // namespace weft::detail

@@ -69,12 +69,12 @@ void executor_lifecycle::terminate() noexcept {
   host_.log().call_hook(on_terminated_);
   reach(ended);
   futex_wake_all(&phases_);
-  if (reached(awaits_loop)) manual_registration::wake_loops();
+  if (reached(wakes_loops)) manual_registration::wake_loops();
   termination_.subtract(1);
 }
 
-void executor_lifecycle::on_awaits_loop() noexcept {
-  if (!reached(awaits_loop) && reach(awaits_loop)) futex_wake_all(&phases_);
+void executor_lifecycle::on_awaits_other() noexcept {
+  if (!reached(awaits_other) && reach(awaits_other)) futex_wake_all(&phases_);
 }
 
 void executor_lifecycle::cancel_timed(bool periodic_only) noexcept {
@@ -174,7 +174,8 @@ bool executor_lifecycle::terminates_without_exiting_job() noexcept {
 }
 
 bool executor_lifecycle::block_until_terminated(time_point deadline) noexcept {
-  if (block_until_reached(ended | awaits_loop, deadline) && !is_terminated()) {
+  if (block_until_reached(ended | awaits_other, deadline) && !is_terminated()) {
+    reach(wakes_loops);  // Either terminate() sees this, or we see that.
     manual_registration::run_own_loop_until([this] { return is_terminated(); }, deadline);
   }
   return block_until_reached(ended, deadline);

@@ -10,8 +10,9 @@
 //       so when a job has called `exit`, and in the child of a `fork`.
 //   E5. Each strand on it is outstanding work until that strand terminates, and is shut down and
 //       stopped with it.
-//   E6. Once one of its tasks has awaited a `run_loop`, it may need that loop to terminate. So a
-//       loop's thread that waits for its termination runs the loop meanwhile.
+//   E6. Once one of its tasks has waited for another executor, it may need a `run_loop` to
+//       terminate: that executor may be one, or wait for one in turn. So a loop's thread that waits
+//       for its termination runs the loop meanwhile.
 
 #include <unistd.h>
 
@@ -78,8 +79,8 @@ class executor_lifecycle {
     process_of_threads_.store(::getpid(), std::memory_order_relaxed);
   }
 
-  /// Before one of its tasks waits for a `run_loop` (E6).
-  void on_awaits_loop() noexcept;
+  /// Before one of its tasks waits for another executor (E6).
+  void on_awaits_other() noexcept;
 
   /// Whether its threads are those of the process that this one was forked from.
   [[nodiscard]] bool is_in_forked_child() const noexcept;
@@ -109,7 +110,7 @@ class executor_lifecycle {
 
  private:
   static constexpr std::uint32_t shut_down = 1, drained = 2, ended = 4, halted = 8,
-                                 awaits_loop = 16;
+                                 awaits_other = 16, wakes_loops = 32;
 
   [[nodiscard]] bool reached(std::uint32_t phase) const noexcept {
     return (phases_.load(std::memory_order_seq_cst) & phase) != 0;

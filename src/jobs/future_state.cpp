@@ -10,6 +10,7 @@
 #include <weft/coro/errors.hpp>
 #include <weft/detail/future_state.hpp>
 
+#include "jobs/job_host.hpp"
 #include "log/reporter.hpp"
 #include "platform/process_exit.hpp"
 #include "runtime/blocking.hpp"
@@ -119,6 +120,7 @@ bool future_state::wait_for(any_duration timeout, const char* call, const std::s
     require_not_own(*this, call);
     require_may_block(call, runs_on());
     require_may_block(call, runs_in());
+    note_wait_for(runs_on());
     const time_point deadline = after(std::chrono::steady_clock::now(), timeout.get());
     const blocking_call blocked(call, deadline == time_point::max() ? runs_on() : nullptr, *this,
                                 blocking_call::until::ready, stop);
@@ -200,6 +202,7 @@ bool readiness_wait::start() {
   if (!is_stopping() && selection() == nullptr && !state_.is_part_of_caller()) {
     require_thread_for(state_);
   }
+  note_wait_for(state_.runs_on());
   return state_.watch(*this);
 }
 

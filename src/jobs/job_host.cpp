@@ -7,8 +7,25 @@
 #include <weft/detail/typed_jobs.hpp>
 
 #include "platform/process_exit.hpp"
+#include "runtime/manual_registration.hpp"
 
 namespace weft::detail {
+namespace {
+
+/// Whether `matches` holds for a host that the running task belongs to.
+template <class Matches>
+bool any_host_of_task(Matches matches) {
+  if (this_thread.scope == nullptr) return false;
+  for (const job_state* job = this_thread.scope->job(); job != nullptr;
+       job = job->enclosing_job()) {
+    for (job_host* each = job->host(); each != nullptr; each = each->base()) {
+      if (matches(*each)) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 void require_same_copy(const job_host& host, const job_state& job) {
   if (!host.is_of_this_copy() && job.is_coroutine()) {
@@ -34,6 +51,14 @@ bool is_inside(stop_node& node, const job_host& host) noexcept {
 
 bool task_belongs_to(const job_host& host) noexcept {
   return any_host_of_task([&](const job_host& each) { return &each == &host; });
+}
+
+void note_wait_for(const scheduler* target) noexcept {
+  if (target == nullptr || !manual_registration::exists()) return;
+  any_host_of_task([&](job_host& each) {
+    if (each.thread_owner() != target) each.on_awaits_other();
+    return false;
+  });
 }
 
 }  // namespace weft::detail

@@ -3,7 +3,6 @@
 // src/jobs: jobs, futures and promises, from creation to completion. A job knows its executor only
 // as a `job_host`. The states of a job are described in <weft/detail/job_state.hpp>.
 
-#include <concepts>
 #include <exception>
 #include <stop_token>
 
@@ -26,6 +25,8 @@ class job_host : public scheduler_base {
   /// refused.
   virtual void admit_returning(runnable job) noexcept = 0;
   [[nodiscard]] virtual bool is_shutdown() const noexcept = 0;
+  /// Before one of its tasks waits for another executor, if the program has a `run_loop`.
+  virtual void on_awaits_other() noexcept = 0;
   /// The host that a strand is on, or null. Only while it has outstanding work.
   [[nodiscard]] virtual job_host* base() const noexcept { return nullptr; }
   /// The wheel for a new delayed or periodic job. Throws if its thread cannot be started.
@@ -60,23 +61,12 @@ class job_host : public scheduler_base {
 
 /// Whether a live job of `host` is at or above `node`.
 bool is_inside(stop_node& node, const job_host& host) noexcept;
-
-/// Whether `matches` holds for a host that the running task is part of a job of, even if it has
-/// switched executors since, or for one that such a strand is on.
-template <std::predicate<job_host&> Matches>
-bool any_host_of_task(Matches matches) {
-  if (this_thread.scope == nullptr) return false;
-  for (const job_state* job = this_thread.scope->job(); job != nullptr;
-       job = job->enclosing_job()) {
-    for (job_host* each = job->host(); each != nullptr; each = each->base()) {
-      if (matches(*each)) return true;
-    }
-  }
-  return false;
-}
-
-/// Whether `host` is one of those.
+/// Whether the running task is part of a job of `host` or of a strand on it, even if it has
+/// switched executors since.
 bool task_belongs_to(const job_host& host) noexcept;
+/// For a caller that may wait for a job on the threads of `target`, which may be null or gone.
+/// Tells the other hosts that it belongs to.
+void note_wait_for(const scheduler* target) noexcept;
 
 /// Throws `std::logic_error` for a coroutine if another copy of weft made `host`.
 void require_same_copy(const job_host& host, const job_state& job);

@@ -34,9 +34,7 @@ constexpr std::chrono::milliseconds poll_slice{1};
 class run_loop_core final : public loop_core, private loop_runner {
  public:
   explicit run_loop_core(run_loop_options options)
-      : loop_core({.name = std::move(options.name),
-                   .on_error = std::move(options.on_error),
-                   .is_run_loop = true},
+      : loop_core({.name = std::move(options.name), .on_error = std::move(options.on_error)},
                   polled_by::any_callers) {
     driver_.sleep_on(descriptor_);
     lifecycle().on_thread_start();  // It stays behind in a fork, like the thread that runs it.

@@ -15,8 +15,6 @@ constinit intrusive_list<manual_registration> registrations;
 // Saves the lock. Relaxed: a thread that knows of an executor has seen its constructor.
 constinit std::atomic<int> manual_count{0};
 
-bool has_registrations() noexcept { return manual_count.load(std::memory_order_relaxed) != 0; }
-
 /// Under the lock.
 template <class Matches>
 const manual_registration* first_registration(Matches matches) noexcept {
@@ -57,8 +55,12 @@ const manual_registration* manual_registration::find(const scheduler* target) no
   return first_registration([&](const auto& each) { return &each.target_ == target; });
 }
 
+bool manual_registration::exists() noexcept {
+  return manual_count.load(std::memory_order_relaxed) != 0;
+}
+
 manual_registration::role manual_registration::role_for(const scheduler* target) noexcept {
-  if (!has_registrations()) return role::none;
+  if (!exists()) return role::none;
   const lock_guard guard(manual_lock);
   const manual_registration* const found = find(target);
   if (found == nullptr || found->runner_ != std::this_thread::get_id()) return role::none;
@@ -66,7 +68,7 @@ manual_registration::role manual_registration::role_for(const scheduler* target)
 }
 
 bool manual_registration::lacks_other_thread(const scheduler* target) noexcept {
-  if (!has_registrations()) return false;
+  if (!exists()) return false;
   const lock_guard guard(manual_lock);
   const manual_registration* const found = find(target);
   return found != nullptr &&

@@ -41,6 +41,8 @@ class manual_registration : public list_hook<manual_registration> {
   /// For one thread at a time.
   void set_thread(std::thread::id runner) noexcept;
 
+  /// Whether there is any. It takes no lock.
+  static bool exists() noexcept;
   /// What the calling thread is to `target`.
   static role role_for(const scheduler* target) noexcept;
   /// Whether `target` is registered, and no other thread is known to run it.

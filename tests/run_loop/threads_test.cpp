@@ -205,6 +205,38 @@ TEST(OtherDestructor, RunsTheLoopForACleanUpThatBeginsOnlyThen) {
   EXPECT_TRUE(has_cleaned_up);
 }
 
+TEST(OtherDestructor, RunsTheLoopForAFutureThatWasHandedToATask) {
+  run_loop loop;
+  for (const bool blocks : {false, true}) {
+    future<> sleeping = loop.spawn(sleep_for(1h));
+    poll_until_idle(loop);
+    const auto wait_for_it = [&]() -> task<> {
+      sleeping.cancel();
+      if (blocks) sleeping.wait();
+      co_await shield(sleeping.ready());
+    };
+    thread_pool({.core_threads = 1}).spawn(wait_for_it());
+    EXPECT_TRUE(sleeping.is_cancelled());
+  }
+}
+
+TEST(OtherDestructor, RunsTheLoopForAJobOfAThirdExecutorThatIsVisitingIt) {
+  run_loop loop;
+  thread_pool between;
+  future<> visitor = send_visitor(between, loop, loop);
+  const auto wait_for_it = [&]() -> task<> { co_await visitor; };
+  work_stealing_pool({.threads = 1}).spawn(wait_for_it());
+  EXPECT_TRUE(visitor.is_cancelled());
+}
+
+TEST(OtherDestructor, DoesNotWakeALoopThatNobodyRunsForIt) {
+  run_loop loop;
+  loop.poll();
+  thread_pool pool;
+  sync_wait(pool.run([] {}));
+  EXPECT_FALSE(has_work(loop));
+}
+
 TEST(OtherDestructor, InATaskOfTheLoopLetsOtherTasksUseTheLoop) {
   run_loop loop;
   std::optional<thread_pool> pool(std::in_place);
