@@ -14,7 +14,9 @@ function(weft_lint_together name)
     list(TRANSFORM sources PREPEND "${folder}/" REGEX "^[^/]")
     list(TRANSFORM sources REPLACE "/[^/]+/\\.\\./" "/")  # So that a file of two targets counts once.
     target_sources(lint_${name} PRIVATE ${sources})
-    target_include_directories(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    set(paths $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
+    target_include_directories(lint_${name} PRIVATE ${paths})
+    target_include_directories(lint_${name} SYSTEM PRIVATE "$<FILTER:${paths},INCLUDE,^/usr/(include|lib)/>")
     target_compile_definitions(lint_${name} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
     set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endforeach()
@@ -23,9 +25,8 @@ endfunction()
 weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_tls
                    weft_test_plugin)
 weft_lint_together(examples chat_server curl_client echo_server example_batch fetch_urls file_copy
-                   http_service http_service_parts
-                   merge_sort pipeline postgres_client postgres_queries run_commands scheduling
-                   tcp_proxy websocket_echo word_count)
+                   http_service http_service_parts merge_sort pipeline postgres_client
+                   postgres_queries run_commands scheduling tcp_proxy websocket_echo word_count)
 # Each main gets a name of its own, and may still leave out its return.
 set_target_properties(lint_examples PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
 target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)

@@ -126,6 +126,25 @@ task<> select_among_pipes() {
   co_await when_all(read_or_give_up(silent.first, used.first), say_later(used.second));
 }
 
+task<> wait_for_another_library(executor& away) {
+  const int called_back =
+      co_await from_callback<int>([](promise<int>& done) { done.set_value(7); });
+  EXPECT_EQ(called_back, 7);
+  std::pair<io::descriptor, io::descriptor> ends = io::descriptor::pipe();
+  co_await when_all(io::wait_readable(ends.first.native_handle()),
+                    say_elsewhere(away, ends.second));
+}
+
+void run_loop_beside_a_pool(job_tracker& jobs) {
+  work_stealing_pool pool({.threads = 1});
+  run_loop loop;
+  jobs.expect_run([&](job_tracker::marker mark) { return loop.submit(std::move(mark)); });
+  future<> waiting = loop.spawn(wait_for_another_library(pool));
+  loop.shutdown();
+  loop.run();
+  waiting.get();
+}
+
 template <task<> (*Talk)(executor&)>
 void between_two_pools(job_tracker& jobs) {
   thread_pool bounded({.core_threads = 1});
@@ -143,13 +162,14 @@ void on_one_worker(job_tracker& jobs) {
 
 }  // namespace
 
-constexpr std::array<workload, 7> io_workloads{{
+constexpr std::array<workload, 8> io_workloads{{
     {"Tcp", &between_two_pools<&talk_over_tcp>},
     {"PipeAndUdp", &between_two_pools<&talk_over_pipe_and_udp>},
     {"Buffers", &on_one_worker<&talk_through_buffers>},
     {"Copy", &between_two_pools<&copy_between_pipes>},
     {"File", &on_one_worker<&read_own_program>},
     {"Signal", &on_one_worker<&catch_signal>},
+    {"RunLoop", &run_loop_beside_a_pool},
     {"Select", &on_one_worker<&select_among_pipes>},
 }};
 

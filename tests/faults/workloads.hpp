@@ -18,6 +18,6 @@ struct workload {
 };
 
 extern const std::array<workload, 14> task_workloads;
-extern const std::array<workload, 7> io_workloads;
+extern const std::array<workload, 8> io_workloads;
 
 }  // namespace weft::testing
