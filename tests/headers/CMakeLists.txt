@@ -8,10 +8,15 @@ foreach(layer IN ITEMS coro weft io ${optional_parts})
   # The one that is for spdlog's users is included by no other.
   list(FILTER headers EXCLUDE REGEX "/detail/|/log_pattern\\.hpp$")
   set(include_paths "$<TARGET_PROPERTY:weft_${layer},INTERFACE_INCLUDE_DIRECTORIES>")
+  # Qt's headers may come first, and define these. Asio itself has an `emit`.
+  set(qt_keywords -Demit=@ -Dforeach=@ -Dforever=@ -Dsignals=@ -Dslots=@)
+  if(layer STREQUAL "asio")
+    list(REMOVE_ITEM qt_keywords -Demit=@)
+  endif()
   foreach(header IN LISTS headers)
     set(name Headers.CompilesAloneWithoutPrivateDependencies/${header})
     add_test(NAME ${name} COMMAND_EXPAND_LISTS
-             COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -Wall -Wextra -Wpedantic -Werror
+             COMMAND "${CMAKE_CXX_COMPILER}" -std=c++20 -Wall -Wextra -Wpedantic -Werror ${qt_keywords}
                      "-I$<JOIN:${include_paths},;-I>" -fsyntax-only -MD -MF - -include ${header}
                      -x c++ /dev/null)
     set_tests_properties(${name} PROPERTIES
