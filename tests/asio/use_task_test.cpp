@@ -263,6 +263,22 @@ TEST(AsioContextDestroyed, EndsAWaitWhoseOperationHasNotBegun) {
                                           ::testing::HasSubstr("io_context was destroyed")));
 }
 
+TEST(AsioContextDestroyed, IsNotOutlivedByWhatTheOperationWasGiven) {
+  for (const bool has_begun : {false, true}) {
+    test_executor loop;
+    auto context = std::make_unique<asio::io_context>();
+    const auto held = std::make_shared<int>();
+    auto body = [held] { return sleep_for_an_hour(); };
+    future<> waiting = loop.spawn(asio::co_spawn(asio::make_strand(*context), body, use_task));
+    loop.run_until_idle();
+    if (has_begun) context->poll();
+    context.reset();
+    EXPECT_EQ(held.use_count(), 2);  // Ours, and that in `body`.
+    loop.run_until_idle();
+    EXPECT_THROW(waiting.get(), std::system_error);
+  }
+}
+
 TEST(AsioContextDestroyed, EndsAWaitEvenAsItIsBeingCancelled) {
   work_stealing_pool pool({.threads = 2});
   for (int round = 0; round < 200; ++round) {

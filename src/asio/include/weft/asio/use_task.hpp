@@ -62,6 +62,8 @@ class task_handler {
   std::optional<std::tuple<Args...>>* outcome_;
 };
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): the steps come in a fixed order.
+
 /// `Call` is a tuple of the initiation and its arguments, and `Args` are those of the handler.
 template <class Call, class... Args>
 class asio_wait final : public wait, private work {
@@ -76,7 +78,7 @@ class asio_wait final : public wait, private work {
   using meaning = completion<Args...>;
 
  public:
-  explicit asio_wait(Call* call) noexcept
+  explicit asio_wait(std::optional<Call>* call) noexcept
       : wait(is_on_weft ? wait_source::inside : wait_source::outside_event),
         work{nullptr, [](work& self) noexcept { static_cast<asio_wait&>(self).initiate(); }},
         call_(*call) {}
@@ -94,7 +96,6 @@ class asio_wait final : public wait, private work {
     return ended.ok() ? std::apply(&meaning::failure, *outcome_) : std::move(ended);
   }
 
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): settle() fails if it is empty.
   typename meaning::result take() { return std::apply(&meaning::take, *outcome_); }
 
   [[nodiscard]] const char* waits_for() const noexcept override { return "Asio"; }
@@ -113,12 +114,12 @@ class asio_wait final : public wait, private work {
   bool start() override {
     state_ = std::make_shared<shared_state>(*this);
     if constexpr (is_on_weft) {
-      const asio_executor strand = state_->strand(executor_of(call_));
+      const asio_executor strand = state_->strand(executor_of(*call_));
       if (!asio_executor_access::queue(strand)->dispatch(*this)) abandon();
     } else if constexpr (io_executor<executor_type>) {
       posted_initiation initiation;
       initiation.waiting.reset(this);
-      state_->post_initiation(executor_of(call_), std::move(initiation));
+      state_->post_initiation(executor_of(*call_), std::move(initiation));
     } else {
       state_->fall_back_on_home();
       initiate();
@@ -134,28 +135,32 @@ class asio_wait final : public wait, private work {
           [&](auto& initiation, auto&... args) {
             std::move(initiation)(std::move(handler), std::move(args)...);
           },
-          call_);
+          *call_);
     } catch (...) {
       thrown_ = std::current_exception();
     }
+    call_.reset();
   }
 
   void abandon() noexcept {
     const typename shared_state::share of_initiation(*state_);
     const typename shared_state::share of_handler(*state_);
+    call_.reset();
   }
 
   void abort(stop_batch& /*stops*/) noexcept override { state_->stop(); }
 
-  Call& call_;
+  std::optional<Call>& call_;  // It may hold a strand, so it goes before the wait ends.
   std::shared_ptr<shared_state> state_;
   std::optional<std::tuple<Args...>> outcome_;
   std::exception_ptr thrown_;
 };
 
+// NOLINTEND(bugprone-unchecked-optional-access)
+
 template <class Call, class... Args>
-task<typename completion<Args...>::result> await_asio(Call call) {
-  const operation<asio_wait<Call, Args...>, Call*> waiting(&call);
+task<typename completion<Args...>::result> await_asio(std::optional<Call> call) {
+  const operation<asio_wait<Call, Args...>, std::optional<Call>*> waiting(&call);
   status_or<typename completion<Args...>::result> ended = co_await try_await(waiting);
   co_return co_await propagate(ended);
 }
