@@ -247,6 +247,17 @@ TEST_P(UseTask, TimeoutsThatRaceAComposedReadLoseNoByte) {
   });
 }
 
+TEST(AsioContextNotRun, DoesNotHoldUpACancellation) {
+  asio::io_context context;
+  const auto never = []() -> asio::awaitable<void> {
+    ADD_FAILURE();
+    co_return;
+  };
+  EXPECT_THROW(sync_wait(with_timeout(asio::co_spawn(context, never, use_task), 1ms)),
+               timeout_error);
+  context.run();
+}
+
 asio::awaitable<void> open_then_sleep(gate& started) {
   started.open();
   co_await sleep_for_an_hour();

@@ -29,7 +29,8 @@ struct use_task_t {};
 /// Resumes on: the caller's executor.
 /// Cancellation: emits `cancellation_type::terminal`, and waits for the handler. Its
 /// `operation_aborted` is thrown as `cancelled_error`, with the bytes transferred, even under
-/// `as_tuple`. Any other outcome stands.
+/// `as_tuple`. Any other outcome stands. An operation that its `io_context` has yet to start is
+/// dropped at once.
 inline constexpr use_task_t use_task;
 
 namespace detail {
@@ -90,6 +91,7 @@ class asio_wait final : public wait, private work {
 
   status settle() noexcept {
     if (status waited = wait::settle(); !waited.ok()) return waited;
+    if (is_withdrawn_) return status::cancelled();
     if (thrown_) return status(std::move(thrown_));
     if (!outcome_.has_value()) return abandoned_operation();
     status ended = is_stopping() ? std::apply(&meaning::cancellation, *outcome_) : status();
@@ -102,13 +104,23 @@ class asio_wait final : public wait, private work {
 
  private:
   /// The initiation on its way to an Asio context, which may destroy it instead.
-  struct posted_initiation {
-    void operator()() { waiting.release()->initiate(); }
+  class posted_initiation {
+   public:
+    explicit posted_initiation(asio_wait& waiting) noexcept
+        : waiting_(&waiting), state_(waiting.state_) {}
+    posted_initiation(posted_initiation&&) noexcept = default;
+    ~posted_initiation() {
+      if (state_ != nullptr) state_->claim_initiation([this] { waiting_->abandon(); });
+    }
 
-    struct abandon {
-      void operator()(asio_wait* never_started) const noexcept { never_started->abandon(); }
-    };
-    std::unique_ptr<asio_wait, abandon> waiting;
+    void operator()() {
+      const std::shared_ptr<shared_state> state = std::move(state_);
+      if (state->claim_initiation([] {})) waiting_->initiate();
+    }
+
+   private:
+    asio_wait* waiting_;  // Gone if the claim fails.
+    std::shared_ptr<shared_state> state_;
   };
 
   bool start() override {
@@ -117,9 +129,7 @@ class asio_wait final : public wait, private work {
       const asio_executor strand = state_->strand(executor_of(*call_));
       if (!asio_executor_access::queue(strand)->dispatch(*this)) abandon();
     } else if constexpr (io_executor<executor_type>) {
-      posted_initiation initiation;
-      initiation.waiting.reset(this);
-      state_->post_initiation(executor_of(*call_), std::move(initiation));
+      state_->post_initiation(executor_of(*call_), posted_initiation(*this));
     } else {
       state_->fall_back_on_home();
       initiate();
@@ -148,12 +158,19 @@ class asio_wait final : public wait, private work {
     call_.reset();
   }
 
-  void abort(stop_batch& /*stops*/) noexcept override { state_->stop(); }
+  void abort(stop_batch& /*stops*/) noexcept override {
+    state_->claim_initiation([this] {
+      abandon();
+      is_withdrawn_ = true;
+    });
+    state_->stop();
+  }
 
   std::optional<Call>& call_;  // It may hold a strand, so it goes before the wait ends.
   std::shared_ptr<shared_state> state_;
   std::optional<std::tuple<Args...>> outcome_;
   std::exception_ptr thrown_;
+  bool is_withdrawn_ = false;
 };
 
 // NOLINTEND(bugprone-unchecked-optional-access)

@@ -10,6 +10,8 @@
 //       Nothing of the Asio context is kept beyond that, since it may be in its destructor.
 //   A3. Asio forgets a cancellation that comes between two steps of a composed operation. So after
 //       a stop, each step that asks for its executor has the signal emitted again.
+//   A4. A stop that comes before the context has run the initiation ends the wait at once, since
+//       nobody may be running that context.
 
 #include <boost/asio/cancellation_signal.hpp>
 #include <boost/asio/post.hpp>
@@ -64,8 +66,19 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   template <class Executor, class Initiation>
   void post_initiation(const Executor& executor, Initiation initiation) {
     const std::lock_guard guard(lock_);
+    is_initiation_posted_ = true;
     choose_strand(executor);
     net::post(*strand_, std::move(initiation));
+  }
+
+  /// True for the first to ask after `post_initiation`, who must run or drop it (A4). The context
+  /// cannot end during `on_claim`, since it would have to ask too.
+  template <class OnClaim>
+  bool claim_initiation(OnClaim on_claim) noexcept {
+    const std::lock_guard guard(lock_);
+    if (!std::exchange(is_initiation_posted_, false)) return false;
+    on_claim();
+    return true;
   }
 
   /// For one whose executor is yet to show, and may never.
@@ -146,6 +159,7 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   wait& wait_;
   std::recursive_mutex lock_;  // Guards the rest. The signal may call the handler.
   int shares_ = 2;
+  bool is_initiation_posted_ = false;
   bool is_stopping_ = false;
   bool is_signal_posted_ = false;
   net::cancellation_signal signal_;
