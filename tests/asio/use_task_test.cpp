@@ -274,6 +274,13 @@ TEST(AsioContextDestroyed, EndsAWaitWhoseOperationHasNotBegun) {
                                           ::testing::HasSubstr("io_context was destroyed")));
 }
 
+TEST(AsioContextDestroyed, FailsAnOperationThatIsAwaitedAfterwards) {
+  auto context = std::make_unique<asio::io_context>();
+  task<> late = asio::post(*context, use_task);
+  context.reset();
+  EXPECT_THROW(sync_wait(std::move(late)), std::system_error);
+}
+
 TEST(AsioContextDestroyed, IsNotOutlivedByWhatTheOperationWasGiven) {
   for (const bool has_begun : {false, true}) {
     test_executor loop;

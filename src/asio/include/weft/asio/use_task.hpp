@@ -65,24 +65,33 @@ class task_handler {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): the steps come in a fixed order.
 
-/// `Call` is a tuple of the initiation and its arguments, and `Args` are those of the handler.
-template <class Call, class... Args>
-class asio_wait final : public wait, private work {
-  static auto executor_of(const Call& call) {
-    return std::apply([](const auto&... each) { return executor_of_operation(each...); }, call);
+/// An operation that is yet to be awaited. `Call` is a tuple of the initiation and its arguments.
+template <class Call>
+struct asio_call {
+  explicit asio_call(Call given) : call(std::move(given)), watch(watch_of(executor())) {}
+
+  [[nodiscard]] auto executor() const {
+    return std::apply([](const auto&... each) { return executor_of_operation(each...); }, *call);
   }
 
-  using executor_type = decltype(executor_of(std::declval<Call&>()));
+  std::optional<Call> call;              // It may hold a strand, so it goes before the wait ends.
+  std::shared_ptr<context_watch> watch;  // Taken now: the context may be gone at the `co_await`.
+};
+
+/// `Args` are those of the handler.
+template <class Call, class... Args>
+class asio_wait final : public wait, private work {
+  using executor_type = decltype(std::declval<asio_call<Call>&>().executor());
   static constexpr bool is_on_weft = std::is_same_v<executor_type, asio_executor>;
   using strand_type = std::conditional_t<is_on_weft, asio_executor, net::any_io_executor>;
   using shared_state = awaited_operation<strand_type>;
   using meaning = completion<Args...>;
 
  public:
-  explicit asio_wait(std::optional<Call>* call) noexcept
+  explicit asio_wait(asio_call<Call>* pending) noexcept
       : wait(is_on_weft ? wait_source::inside : wait_source::outside_event),
         work{nullptr, [](work& self) noexcept { static_cast<asio_wait&>(self).initiate(); }},
-        call_(*call) {}
+        pending_(*pending) {}
 
   typename meaning::result await_resume() {
     settle().throw_if_failed();
@@ -124,12 +133,12 @@ class asio_wait final : public wait, private work {
   };
 
   bool start() override {
-    state_ = std::make_shared<shared_state>(*this);
+    state_ = std::make_shared<shared_state>(*this, std::move(pending_.watch));
     if constexpr (is_on_weft) {
-      const asio_executor strand = state_->strand(executor_of(*call_));
+      const asio_executor strand = state_->strand(pending_.executor());
       if (!asio_executor_access::queue(strand)->dispatch(*this)) abandon();
     } else if constexpr (io_executor<executor_type>) {
-      state_->post_initiation(executor_of(*call_), posted_initiation(*this));
+      state_->post_initiation(pending_, posted_initiation(*this));
     } else {
       state_->fall_back_on_home();
       initiate();
@@ -145,17 +154,17 @@ class asio_wait final : public wait, private work {
           [&](auto& initiation, auto&... args) {
             std::move(initiation)(std::move(handler), std::move(args)...);
           },
-          *call_);
+          *pending_.call);
     } catch (...) {
       thrown_ = std::current_exception();
     }
-    call_.reset();
+    pending_.call.reset();
   }
 
   void abandon() noexcept {
     const typename shared_state::share of_initiation(*state_);
     const typename shared_state::share of_handler(*state_);
-    call_.reset();
+    pending_.call.reset();
   }
 
   void abort(stop_batch& /*stops*/) noexcept override {
@@ -166,7 +175,7 @@ class asio_wait final : public wait, private work {
     state_->stop();
   }
 
-  std::optional<Call>& call_;  // It may hold a strand, so it goes before the wait ends.
+  asio_call<Call>& pending_;
   std::shared_ptr<shared_state> state_;
   std::optional<std::tuple<Args...>> outcome_;
   std::exception_ptr thrown_;
@@ -176,8 +185,8 @@ class asio_wait final : public wait, private work {
 // NOLINTEND(bugprone-unchecked-optional-access)
 
 template <class Call, class... Args>
-task<typename completion<Args...>::result> await_asio(std::optional<Call> call) {
-  const operation<asio_wait<Call, Args...>, std::optional<Call>*> waiting(&call);
+task<typename completion<Args...>::result> await_asio(asio_call<Call> call) {
+  const operation<asio_wait<Call, Args...>, asio_call<Call>*> waiting(&call);
   status_or<typename completion<Args...>::result> ended = co_await try_await(waiting);
   co_return co_await propagate(ended);
 }
@@ -207,7 +216,7 @@ class boost::asio::async_result<weft::use_task_t, Result(Args...)> {
   static return_type initiate(Initiation&& initiation, weft::use_task_t /*token*/,
                               InitiationArgs&&... args) {
     using call = std::tuple<std::decay_t<Initiation>, std::decay_t<InitiationArgs>...>;
-    return weft::detail::await_asio<call, std::decay_t<Args>...>(
-        call(std::forward<Initiation>(initiation), std::forward<InitiationArgs>(args)...));
+    return weft::detail::await_asio<call, std::decay_t<Args>...>(weft::detail::asio_call<call>(
+        call(std::forward<Initiation>(initiation), std::forward<InitiationArgs>(args)...)));
   }
 };

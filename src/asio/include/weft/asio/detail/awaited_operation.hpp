@@ -58,17 +58,21 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
     bool is_held_ = true;
   };
 
-  explicit awaited_operation(wait& waiting) noexcept : wait_(waiting) {}
+  /// `watch` is that of the operation's executor, if that is known.
+  awaited_operation(wait& waiting, std::shared_ptr<context_watch> watch) noexcept
+      : wait_(waiting), watch_(std::move(watch)) {}
 
   // The task calls one of these two, or `strand`, before the initiation.
 
   /// For an operation on an Asio context.
-  template <class Executor, class Initiation>
-  void post_initiation(const Executor& executor, Initiation initiation) {
+  template <class Call, class Initiation>
+  void post_initiation(const Call& call, Initiation initiation) {
     const std::lock_guard guard(lock_);
     is_initiation_posted_ = true;
-    choose_strand(executor);
-    net::post(*strand_, std::move(initiation));
+    if_context_alive([&] {
+      choose_strand(call.executor());  // A copy of a strand must not outlive the context.
+      net::post(*strand_, std::move(initiation));
+    });
   }
 
   /// True for the first to ask after `post_initiation`, who must run or drop it (A4). The context
@@ -117,7 +121,7 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
     } else {
       const net::any_io_executor& erased = candidate;
       if (const auto* const own = target_of<asio_executor>(erased)) return choose_strand(*own);
-      watch_ = context_watch::of(net::query(erased, net::execution::context));
+      if (watch_ == nullptr) watch_ = watch_of(erased);
       strand_.emplace(net::make_strand(erased));
       hold(queue_below(erased));
     }
@@ -130,13 +134,17 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
     if (queue != nullptr) queue->remove_waiting_task();
   }
 
+  template <class Use>
+  void if_context_alive(Use use) {
+    if (watch_ == nullptr) return use();
+    watch_->if_alive([&](context_watch::listeners& /*all*/) { use(); });
+  }
+
   void post_signal() noexcept {
     if (std::exchange(is_signal_posted_, true)) return;
-    const auto post = [this](auto&&... /*listeners*/) {
+    if_context_alive([this] {
       net::post(*strand_, [self = this->shared_from_this()] { self->emit_signal(); });
-    };
-    if (watch_ == nullptr) return post();
-    watch_->if_alive(post);
+    });
   }
 
   void emit_signal() {

@@ -6,9 +6,11 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/system_executor.hpp>
 
+#include <memory>
 #include <type_traits>
 #include <typeinfo>
 
+#include <weft/asio/detail/context_watch.hpp>
 #include <weft/asio/executor.hpp>
 
 namespace weft::detail {
@@ -47,6 +49,18 @@ template <class Executor>
 const Executor* target_of(const net::any_io_executor& erased) noexcept {
   // Boost 1.81's `target` does not check.
   return erased.target_type() == typeid(Executor) ? erased.target<Executor>() : nullptr;
+}
+
+/// That of the context of `executor`. Null if there is none that a user could destroy.
+template <class Executor>
+std::shared_ptr<context_watch> watch_of(const Executor& executor) {
+  if constexpr (io_executor<Executor> && !std::is_same_v<Executor, asio_executor>) {
+    const net::any_io_executor& erased = executor;
+    if (target_of<asio_executor>(erased) == nullptr) {
+      return context_watch::of(net::query(erased, net::execution::context));
+    }
+  }
+  return nullptr;
 }
 
 /// Null unless `executor` is an `asio_executor`, or a strand on one.
