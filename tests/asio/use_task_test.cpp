@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <stop_token>
 #include <string>
+#include <thread>
 #include <tuple>
 
 #include "asio_support.hpp"
@@ -186,6 +187,32 @@ TEST_P(UseTask, AResultThatBeatsTheCancellationIsKept) {
         stop.get_token());
     EXPECT_EQ(kept, 5);
   });
+}
+
+// As a `concurrent_channel` does, whose cancellation and completion take one lock.
+TEST_P(UseTask, ACancellationMayWaitForAThreadThatIsCompletingTheOperation) {
+  std::stop_source stop;
+  gate is_cancelling;
+  gate is_posted;
+  std::jthread completer;
+  const auto start = [&](auto handler) {
+    asio::get_associated_cancellation_slot(handler).assign([&](asio::cancellation_type /*kind*/) {
+      is_cancelling.open();
+      is_posted.wait();
+    });
+    static_cast<void>(asio::get_associated_executor(handler, io.context.get_executor()));
+    completer = std::jthread([&, handler = std::move(handler)]() mutable {
+      is_cancelling.wait();
+      asio::post(std::move(handler));
+      is_posted.open();
+    });
+    stop.request_stop();
+  };
+  run([&] {
+    return with_stop_token(asio::async_initiate<const use_task_t&, void()>(start, use_task),
+                           stop.get_token());
+  });
+  EXPECT_TRUE(completer.joinable());
 }
 
 /// Hops through its executor, where no cancellation can reach it, and then waits for `timer`.

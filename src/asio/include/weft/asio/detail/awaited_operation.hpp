@@ -34,7 +34,8 @@ namespace weft::detail {
 template <class Strand>
 class awaited_operation : public std::enable_shared_from_this<awaited_operation<Strand>> {
  public:
-  /// Held by the initiation and by the handler (A2). One that is moved from can still be asked.
+  /// Held by the initiation, by the handler (A2) and while the signal is emitted. One that is moved
+  /// from can still be asked.
   class share {
    public:
     explicit share(awaited_operation& operation) noexcept : operation_(&operation) {}
@@ -148,8 +149,13 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   }
 
   void emit_signal() {
-    const std::lock_guard guard(lock_);
-    if (shares_ > 0) signal_.emit(net::cancellation_type::terminal);
+    std::unique_lock guard(lock_);
+    if (shares_ == 0) return;
+    ++shares_;
+    guard.unlock();  // The slot may take a lock, under which another thread asks for the strand.
+    const share emitting(*this);
+    signal_.emit(net::cancellation_type::terminal);
+    const std::lock_guard again(lock_);
     is_signal_posted_ = false;
   }
 
@@ -165,7 +171,7 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   }
 
   wait& wait_;
-  std::recursive_mutex lock_;  // Guards the rest. The signal may call the handler.
+  std::recursive_mutex lock_;  // Guards the rest. A post may destroy its handler.
   int shares_ = 2;
   bool is_initiation_posted_ = false;
   bool is_stopping_ = false;
