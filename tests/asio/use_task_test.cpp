@@ -150,6 +150,30 @@ TEST_P(UseTask, WhenAnyCancelsTheLoser) {
   });
 }
 
+TEST_P(UseTask, ChannelsAndAwaitableOperatorsHaveTheirOwnWordsForAnAbort) {
+  const auto is_cancellation = [](auto error) -> task<bool> {
+    std::stop_source stop;
+    const auto start = [&](auto handler) {
+      stop.request_stop();
+      std::move(handler)(error);
+    };
+    task<> aborted =
+        asio::async_initiate<const use_task_t&, void(decltype(error))>(start, use_task);
+    co_return co_await throws<cancelled_error>(
+        with_stop_token(std::move(aborted), stop.get_token()));
+  };
+  const auto twice = [](auto error) {
+    return std::make_exception_ptr(asio::multiple_exceptions(std::make_exception_ptr(error)));
+  };
+  run([&]() -> task<> {
+    const auto all = co_await when_all(
+        is_cancellation(error_code(asio::experimental::error::channel_cancelled)),
+        is_cancellation(twice(boost::system::system_error(asio::error::operation_aborted))),
+        is_cancellation(twice(cancelled_error())));
+    EXPECT_EQ(all, std::tuple(true, true, true));
+  });
+}
+
 TEST_P(UseTask, AnAbortThatWeDidNotAskForIsAnError) {
   run([&]() -> task<> {
     const error_code aborted = asio::error::operation_aborted;

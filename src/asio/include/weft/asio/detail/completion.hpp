@@ -3,6 +3,8 @@
 // What the arguments of a completion handler mean to a task.
 
 #include <boost/asio/error.hpp>
+#include <boost/asio/experimental/channel_error.hpp>
+#include <boost/asio/multiple_exceptions.hpp>
 #include <boost/system/system_error.hpp>
 
 #include <cstddef>
@@ -37,7 +39,8 @@ inline status abandoned_operation() noexcept {
 }
 
 inline bool is_aborted(const boost::system::error_code& error) noexcept {
-  return error == boost::asio::error::operation_aborted;
+  return error == boost::asio::error::operation_aborted ||
+         error == boost::asio::experimental::error::channel_cancelled;
 }
 
 inline bool is_aborted(const std::exception_ptr& error) noexcept {
@@ -46,6 +49,9 @@ inline bool is_aborted(const std::exception_ptr& error) noexcept {
     return false;
   } catch (const boost::system::system_error& thrown) {
     return is_aborted(thrown.code());
+  } catch (const boost::asio::multiple_exceptions& thrown) {  // From both arms of `||` or `&&`.
+    const std::exception_ptr first = thrown.first_exception();
+    return is_aborted(first) || status(first).is_cancelled();
   } catch (...) {
     return false;
   }
