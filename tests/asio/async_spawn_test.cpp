@@ -11,6 +11,7 @@
 
 #include "asio_support.hpp"
 #include "support/gate.hpp"
+#include "support/process.hpp"
 
 namespace weft::testing::asio_tests {
 namespace {
@@ -113,6 +114,15 @@ TEST_F(AsyncSpawn, TakesAPlainCallbackOrAFuture) {
   started.wait();
   EXPECT_EQ(given, 4);
   EXPECT_EQ(async_spawn(pool, make_after_a_sleep<int>(5), asio::use_future).get(), 5);
+}
+
+TEST_F(AsyncSpawn, AFutureIsSetByTheThreadThatEndsTheJob) {
+  test_executor loop;
+  const int threads = thread_count();
+  const std::future<void> result = async_spawn(loop, yield(), asio::use_future);
+  loop.run_until_idle();
+  EXPECT_EQ(result.wait_for(0s), std::future_status::ready);
+  EXPECT_LE(thread_count(), threads);
 }
 
 TEST_F(AsyncSpawn, AContextThatIsDestroyedCancelsTheTask) {

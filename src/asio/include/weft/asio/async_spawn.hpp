@@ -17,7 +17,8 @@ namespace weft {
 /// default constructor comes in a `std::optional`. A refusal comes as `rejected_error`.
 ///
 /// Resumes on: the handler's executor, which has outstanding work meanwhile. A handler without one
-/// runs on the thread that ends the job, or on Asio's system executor if the job never ran.
+/// runs on the thread that ends the job, or on Asio's system executor if the job never ran or was
+/// over before this call.
 /// Cancellation: `cancellation_type::terminal` cancels the job, whose real outcome is given.
 /// Shutdown: if the handler's `io_context` is destroyed, so is the handler. The job is cancelled
 /// but not waited for, so where that can happen it must own all that it uses.

@@ -5,6 +5,7 @@
 #include <boost/asio/any_io_executor.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/system_executor.hpp>
+#include <boost/asio/use_future.hpp>
 
 #include <memory>
 #include <type_traits>
@@ -40,10 +41,15 @@ auto executor_of_operation(const Initiation& initiation, const Args&... args) {
   }
 }
 
-/// Asio's default, the system executor, would start threads.
+/// Asio's default, and that of `use_future`. Even to ask for their context starts threads.
 template <class Executor>
-concept io_executor = std::is_constructible_v<net::any_io_executor, const Executor&> &&
-                      !std::is_same_v<Executor, net::system_executor>;
+constexpr bool is_system_executor = std::is_same_v<Executor, net::system_executor>;
+template <class T, class Blocking>
+constexpr bool is_system_executor<net::detail::promise_executor<T, Blocking>> = true;
+
+template <class Executor>
+concept io_executor =
+    std::is_constructible_v<net::any_io_executor, const Executor&> && !is_system_executor<Executor>;
 
 template <class Executor>
 const Executor* target_of(const net::any_io_executor& erased) noexcept {

@@ -5,6 +5,7 @@
 
 #include <boost/asio/associated_cancellation_slot.hpp>
 #include <boost/asio/associated_executor.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 
@@ -70,12 +71,22 @@ class spawned_job final : public future_watcher,
   }
 
  private:
+  auto take_upcall() {
+    auto upcall = [self = this->shared_from_this(), handler = std::move(*handler_)]() mutable {
+      self->call(std::move(handler));
+    };
+    handler_.reset();
+    return upcall;
+  }
+
   void future_ready() noexcept override {
     const std::shared_ptr<spawned_job> self = std::move(until_ready_);
-    if constexpr (std::is_same_v<handler_executor, net::system_executor>) {
+    // To post a plain callback or `use_future` would start the threads of the system executor.
+    if constexpr (!io_executor<handler_executor>) {
       if (this_thread.home != nullptr) {
         watch_->if_alive([&](context_watch::listeners& all) { all.erase(self); });
-        call_or_report([this] { call(std::move(*handler_)); });
+        call_or_report([this] { net::dispatch(work_->get_executor(), take_upcall()); });
+        work_.reset();
         return;
       }
     }
@@ -92,11 +103,7 @@ class spawned_job final : public future_watcher,
     const std::shared_ptr<spawned_job> self = this->shared_from_this();
     watch_->if_alive([&](context_watch::listeners& all) {
       all.erase(self);
-      auto upcall = [self, handler = std::move(*handler_)]() mutable {
-        self->call(std::move(handler));
-      };
-      handler_.reset();
-      net::post(work_->get_executor(), std::move(upcall));
+      net::post(work_->get_executor(), take_upcall());
       work_.reset();
     });
   }
