@@ -36,7 +36,9 @@ class handler_queue::change {
     const bool needs_turn = !queue_.handlers_.empty() && !std::exchange(queue_.has_turn_, true);
     if (queue_.while_active_ != nullptr) {
       if (queue_.stop_requested()) pass_stop_on(stops);
-      if (!is_needed()) was_active = deactivate();
+      const bool stays_active = is_needed();
+      use_guest(stays_active && (queue_.waiting_tasks_ > 0 || !queue_.stop_requested()));
+      if (!stays_active) was_active = deactivate();
     }
     queue_.queue_lock_.unlock();
 
@@ -59,7 +61,6 @@ class handler_queue::change {
     host_.counters().own_shard().count_begun(queue_);
     queue_.attach(host_.stop_root());
     queue_.while_active_ = queue_.shared_from_this();
-    if (queue_.guest_ != nullptr) queue_.guest_->add_user(queue_.thread_owner());
     return true;
   }
 
@@ -93,8 +94,16 @@ class handler_queue::change {
            (queue_.expected_work_ > 0 && !queue_.stop_requested());
   }
 
+  void use_guest(bool uses) noexcept {
+    if (queue_.guest_ == nullptr || std::exchange(queue_.uses_guest_, uses) == uses) return;
+    if (uses) {
+      queue_.guest_->add_user(queue_.thread_owner());
+    } else {
+      queue_.guest_->remove_user();
+    }
+  }
+
   std::shared_ptr<handler_queue> deactivate() noexcept {
-    if (queue_.guest_ != nullptr) queue_.guest_->remove_user();
     queue_.detach();
     host_.counters().own_shard().uncount(queue_);
     finishes_work_ = true;
@@ -236,10 +245,9 @@ void handler_queue::cancel_operations(const void* subject) noexcept {
 }
 
 guest_loop& handler_queue::guest(guest_loop::factory make) {
-  const lock_guard guard(queue_lock_);
+  const change locked(*this);
   if (guest_ == nullptr) {
     guest_ = core_lifetime_.expired() ? make() : thread_owner().lifecycle().guest(make);
-    if (while_active_ != nullptr) guest_->add_user(thread_owner());
   }
   return *guest_;
 }

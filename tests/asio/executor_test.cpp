@@ -21,11 +21,12 @@ using ::testing::HasSubstr;
 class AsioExecutor : public on_each_executor {};
 INSTANTIATE_TEST_SUITE_P(Asio, AsioExecutor, each_executor(), name_of_kind);
 
-asio::awaitable<void> tick_for_ever(gate& started, std::shared_ptr<int> ticks) {
+asio::awaitable<void> tick_for_ever(gate& started, std::shared_ptr<int> ticks,
+                                    std::chrono::milliseconds period) {
   const auto executor = co_await asio::this_coro::executor;
   for (asio::steady_timer timer(executor);; ++*ticks) {
     if (*ticks == 2) started.open();
-    timer.expires_after(1ms);
+    timer.expires_after(period);
     co_await timer.async_wait(asio::use_awaitable);
   }
 }
@@ -153,11 +154,22 @@ TEST(AsioExecutorShutdown, TheDestructorDestroysWhatWaitsForAsiosTimers) {
     gate started;
     {
       work_stealing_pool pool({.threads = 2});
-      asio::co_spawn(asio_executor(pool), tick_for_ever(started, ticks), asio::detached);
+      asio::co_spawn(asio_executor(pool), tick_for_ever(started, ticks, 1ms), asio::detached);
       started.wait();
     }
     EXPECT_EQ(ticks.use_count(), 1);
   }
+}
+
+TEST(AsioExecutorShutdown, TheDestructorEndsALoopWhoseWaitsAreAlwaysReady) {
+  const auto ticks = std::make_shared<int>();
+  gate started;
+  {
+    thread_pool pool({.core_threads = 1});
+    asio::co_spawn(asio_executor(pool), tick_for_ever(started, ticks, 0ms), asio::detached);
+    started.wait();
+  }
+  EXPECT_EQ(ticks.use_count(), 1);
 }
 
 TEST(AsioExecutorShutdown, TheDestructorCancelsATaskThatWaitsForATimer) {

@@ -9,8 +9,9 @@
 //       keeps itself alive. Otherwise it does not touch the host.
 //   Q3. Only becoming active is like admission: it fails after a shutdown, unless the caller is
 //       part of a job of the host.
-//   Q4. Once the host is stopped, expected work no longer counts. Operations are cancelled too, but
-//       not while a task waits: that passes on its own cancellation, unless it is shielded.
+//   Q4. Once the host is stopped, expected work no longer counts. Operations are cancelled too, and
+//       the guest loop is no longer served, but not while a task waits: that passes on its own
+//       cancellation, unless it is shielded.
 
 #include <memory>
 #include <optional>
@@ -75,7 +76,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   /// Whether the caller is one of its handlers.
   [[nodiscard]] bool is_current() const noexcept { return this_thread.scope == this; }
 
-  /// That of the executor whose threads it runs on. From now on it is served while this is active.
+  /// That of the executor whose threads it runs on. From now on it is served as in Q2 and Q4.
   guest_loop& guest(guest_loop::factory make);
 
  private:
@@ -107,6 +108,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   int expected_work_ = 0;
   bool has_turn_ = false;
   bool is_refused_ = false;
+  bool uses_guest_ = false;
   std::shared_ptr<handler_queue> while_active_;
   std::shared_ptr<guest_loop> guest_;
 
