@@ -97,7 +97,7 @@ class handler_queue::change {
   void use_guest(bool uses) noexcept {
     if (queue_.guest_ == nullptr || std::exchange(queue_.uses_guest_, uses) == uses) return;
     if (uses) {
-      queue_.guest_->add_user(queue_.thread_owner());
+      queue_.guest_->add_user(queue_.thread_owner_);
     } else {
       queue_.guest_->remove_user();
     }
@@ -133,6 +133,7 @@ handler_queue::handler_queue() : handler_queue(callers_executor()) {}
 handler_queue::handler_queue(executor_core& host)
     : job_state({.name = "asio"}),
       core_(host),
+      thread_owner_(static_cast<executor_core&>(*host.thread_owner())),
       core_lifetime_(host.lifecycle().lifetime()),
       observed_(link_kind::cancel_scope, task_context(this)) {
   require_same_copy(host, *this);
@@ -155,10 +156,6 @@ handler_queue::handler_queue(executor_core& host)
 handler_queue::~handler_queue() {
   on_stop_.reset();
   observed_.detach();
-}
-
-executor_core& handler_queue::thread_owner() const noexcept {
-  return static_cast<executor_core&>(*core_.thread_owner());
 }
 
 void handler_queue::run_turn(work_list handlers) noexcept {
@@ -220,6 +217,15 @@ bool handler_queue::add_waiting_task() noexcept {
   return true;
 }
 
+std::stop_token handler_queue::stop_token_for_caller() noexcept {
+  note_wait_for(&thread_owner_);
+  if (task_belongs_to(core_)) return {};
+  if (!stop_requested()) return observed_.token();
+  std::stop_source stopped;  // `observed_` has missed a stop that came while it was not active.
+  stopped.request_stop();
+  return stopped.get_token();
+}
+
 void handler_queue::remove_waiting_task() noexcept {
   const change locked(*this);
   --waiting_tasks_;
@@ -247,7 +253,7 @@ void handler_queue::cancel_operations(const void* subject) noexcept {
 guest_loop& handler_queue::guest(guest_loop::factory make) {
   const change locked(*this);
   if (guest_ == nullptr) {
-    guest_ = core_lifetime_.expired() ? make() : thread_owner().lifecycle().guest(make);
+    guest_ = core_lifetime_.expired() ? make() : thread_owner_.lifecycle().guest(make);
   }
   return *guest_;
 }

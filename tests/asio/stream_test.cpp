@@ -252,5 +252,31 @@ TEST(AsioStreamShutdown, AConnectionGoesOnThroughAFullQueueAndADrain) {
   EXPECT_EQ(pool.stats().rejected_count, 1);
 }
 
+TEST(AsioStreamShutdown, TheDestructorAbortsWhatATaskOfAnotherExecutorAwaits) {
+  test_executor elsewhere;
+  auto ends = io::memory_stream::pair();
+  std::optional<test_executor> loop(std::in_place);
+  asio_stream stream(asio_executor(*loop), ends.first);
+  future<error_code> reading = elsewhere.spawn(code_of(read_text(stream, 1)));
+  elsewhere.run_until_idle();
+  loop.reset();
+  elsewhere.run_until_idle();
+  EXPECT_EQ(reading.get(), asio::error::operation_aborted);
+}
+
+TEST(AsioStreamShutdown, APoolsDestructorRunsTheLoopThatItsTaskWaitsFor) {
+  run_loop loop;
+  loop.poll();
+  auto ends = io::memory_stream::pair();
+  asio_stream stream(asio_executor(loop), ends.first);
+  future<std::string> reading;
+  {
+    thread_pool pool({.core_threads = 1});
+    reading = pool.spawn(read_text(stream, 1));
+    pool.submit([] {}).get();
+  }
+  EXPECT_THROW(reading.get(), cancelled_error);
+}
+
 }  // namespace
 }  // namespace weft::testing::asio_tests

@@ -68,6 +68,10 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   [[nodiscard]] bool start_operation(operation& pending, frame& task) noexcept;
   [[nodiscard]] bool add_waiting_task() noexcept;
 
+  /// For a task that waits for it, and that a stop of the host would not reach: what tells of that
+  /// stop. Empty for a task of the host.
+  [[nodiscard]] std::stop_token stop_token_for_caller() noexcept;
+
   void remove_waiting_task() noexcept;
   void add_expected_work() noexcept;
   void remove_expected_work() noexcept;
@@ -91,7 +95,6 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
 
   void run_turn(work_list handlers) noexcept;
   void finish(operation& ended) noexcept;
-  [[nodiscard]] executor_core& thread_owner() const noexcept;
 
   [[nodiscard]] bool is_coroutine() const noexcept override { return true; }
   frame* invoke() override { return nullptr; }
@@ -99,6 +102,7 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   void* result() noexcept override { return nullptr; }
 
   executor_core& core_;
+  executor_core& thread_owner_;
   std::weak_ptr<void> core_lifetime_;
 
   futex_mutex queue_lock_;  // Guards the next group.

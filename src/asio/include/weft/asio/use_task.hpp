@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -132,6 +133,11 @@ class asio_wait final : public wait, private work {
     std::shared_ptr<shared_state> state_;
   };
 
+  struct stopper {
+    void operator()() const noexcept { state->stop(); }
+    shared_state* state;
+  };
+
   bool start() override {
     state_ = std::make_shared<shared_state>(*this, std::move(pending_.watch));
     if constexpr (is_on_weft) {
@@ -143,6 +149,7 @@ class asio_wait final : public wait, private work {
       state_->fall_back_on_home();
       initiate();
     }
+    on_executor_stop_.emplace(state_->stop_token_of_executor(), stopper{state_.get()});
     return true;
   }
 
@@ -180,6 +187,7 @@ class asio_wait final : public wait, private work {
   std::optional<std::tuple<Args...>> outcome_;
   std::exception_ptr thrown_;
   bool is_withdrawn_ = false;
+  std::optional<std::stop_callback<stopper>> on_executor_stop_;
 };
 
 // NOLINTEND(bugprone-unchecked-optional-access)

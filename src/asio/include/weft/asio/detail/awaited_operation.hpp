@@ -19,6 +19,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <type_traits>
 #include <utility>
 
@@ -102,6 +103,12 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   }
 
   [[nodiscard]] net::cancellation_slot slot() noexcept { return signal_.slot(); }
+
+  /// For the task, after the initiation is on its way. See `stop_token_for_caller`.
+  [[nodiscard]] std::stop_token stop_token_of_executor() noexcept {
+    const std::lock_guard guard(lock_);
+    return held_ != nullptr ? held_->stop_token_for_caller() : std::stop_token();
+  }
 
   void stop() noexcept {
     const std::lock_guard guard(lock_);
