@@ -250,6 +250,10 @@ void handler_queue::cancel_operations(const void* subject) noexcept {
   }
 }
 
+bool handler_queue::shares_callers_threads() const noexcept {
+  return context_in(&thread_owner_) != nullptr;
+}
+
 guest_loop& handler_queue::guest(guest_loop::factory make) {
   const change locked(*this);
   if (guest_ == nullptr) {

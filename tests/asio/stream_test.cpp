@@ -10,6 +10,7 @@
 
 #include "asio_support.hpp"
 #include "support/gate.hpp"
+#include "support/thread_watch.hpp"
 
 namespace weft::testing::asio_tests {
 namespace {
@@ -154,6 +155,18 @@ TEST_P(AsioStream, AHandlerRunsOnItsOwnExecutor) {
     const bool was_there = co_await result;
     EXPECT_TRUE(was_there);
   });
+}
+
+TEST(AsioStreamElsewhere, AWaitForItIsNoDeadlock) {
+  thread_pool pool({.core_threads = 1});
+  auto ends = io::memory_stream::pair();
+  asio_stream stream(asio_executor(pool), ends.first);
+  test_executor loop;
+  const std::jthread writer([&] {
+    wait_until_other_threads_sleep();
+    sync_wait(ends.second.write_all("x"));
+  });
+  EXPECT_EQ(loop.block_on(read_text(stream, 1)), "x");
 }
 
 class AsioStreamHandlers : public ::testing::Test {

@@ -80,6 +80,9 @@ class handler_queue final : public job_state, public std::enable_shared_from_thi
   /// Whether the caller is one of its handlers.
   [[nodiscard]] bool is_current() const noexcept { return this_thread.scope == this; }
 
+  /// Whether its handlers run on the caller's threads.
+  [[nodiscard]] bool shares_callers_threads() const noexcept;
+
   /// That of the executor whose threads it runs on. From now on it is served as in Q2 and Q4.
   guest_loop& guest(guest_loop::factory make);
 

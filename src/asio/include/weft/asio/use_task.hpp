@@ -90,7 +90,7 @@ class asio_wait final : public wait, private work {
 
  public:
   explicit asio_wait(asio_call<Call>* pending) noexcept
-      : wait(is_on_weft ? wait_source::inside : wait_source::outside_event),
+      : wait(source_for(pending->executor())),
         work{nullptr, [](work& self) noexcept { static_cast<asio_wait&>(self).initiate(); }},
         pending_(*pending) {}
 
@@ -113,6 +113,14 @@ class asio_wait final : public wait, private work {
   [[nodiscard]] const char* waits_for() const noexcept override { return "Asio"; }
 
  private:
+  static wait_source source_for([[maybe_unused]] const executor_type& executor) noexcept {
+    if constexpr (is_on_weft) {
+      if (asio_executor_access::queue(executor)->shares_callers_threads())
+        return wait_source::inside;
+    }
+    return wait_source::outside_event;
+  }
+
   /// The initiation on its way to an Asio context, which may destroy it instead.
   class posted_initiation {
    public:
