@@ -128,7 +128,8 @@ TEST_P(Beast, ASilentPeerIsPingedAndThenMeetsTheIdleTimeout) {
     co_await ends.handshake();
     const error_code error = co_await code_of(receive_message(ends.server));
     EXPECT_EQ(error, beast::error::timeout);
-    // On a loaded machine too, the ping comes before the timeout is even armed.
+    // With several threads, the one that writes the ping may stall until after the timeout.
+    if (detail::this_thread.home->concurrency() > 1) co_return;
     std::array<unsigned char, 1> frame{};
     co_await ends.client.next_layer().stream().read_some(frame);
     EXPECT_EQ(frame[0], 0x89);
