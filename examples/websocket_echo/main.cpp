@@ -56,7 +56,7 @@ weft::task<> serve_websocket(weft::io::tcp_stream socket, std::stop_token draini
 }
 
 weft::task<> serve_websockets(weft::executor& pool, weft::io::tcp_listener listener,
-                              std::size_t max_message) {
+                              std::size_t max_message, std::chrono::seconds grace_period) {
   weft::io::signal_set signals{SIGINT, SIGTERM};
   std::cout << "listening on " << listener.local_endpoint().to_string() << '\n' << std::flush;
   std::stop_source drain;
@@ -64,7 +64,7 @@ weft::task<> serve_websockets(weft::executor& pool, weft::io::tcp_listener liste
     weft::strand alone(pool);  // `got_text` must not run beside a step of the close.
     co_await alone.run(serve_websocket, std::move(socket), std::move(draining), max_message);
   };
-  const weft::io::serve_options options{.grace_period = std::chrono::seconds(2)};
+  const weft::io::serve_options options{.grace_period = grace_period};
   co_await weft::when_all(weft::io::serve(listener, handler, options, drain.get_token()),
                           example::drain_on_signal(signals, drain));
 }
@@ -75,17 +75,22 @@ int main(int argc, char** argv) try {
   std::string address = "127.0.0.1";
   std::uint16_t port = 7008;
   std::uint32_t max_message = 1U << 20U;
+  std::uint32_t grace_period = 2;
   CLI::App app("Sends back each WebSocket message.");
   app.option_defaults()->always_capture_default();
   app.add_option("--address", address, "The address to listen on");
   app.add_option("--port", port, "The port, or 0 for any");
   app.add_option("--max-message", max_message, "The most bytes in one message")
       ->check(CLI::PositiveNumber);
+  app.add_option("--grace-period", grace_period,
+                 "The seconds that clients get to close at the end");
   CLI11_PARSE(app, argc, argv);
 
   weft::work_stealing_pool pool({.name = "websocket"});
   auto listener = weft::io::tcp_listener::bind(address, port);
-  pool.spawn(serve_websockets(pool, std::move(listener), max_message)).get();
+  pool.spawn(serve_websockets(pool, std::move(listener), max_message,
+                              std::chrono::seconds(grace_period)))
+      .get();
 } catch (const std::exception& error) {
   std::cerr << "websocket_echo: " << error.what() << '\n';
   return 1;

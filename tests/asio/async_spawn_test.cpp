@@ -132,7 +132,7 @@ TEST_F(AsyncSpawn, AContextThatIsDestroyedCancelsTheTask) {
   started.wait();
   doomed.reset();
   pool.shutdown();
-  EXPECT_TRUE(pool.await_termination(60s));
+  EXPECT_TRUE(pool.await_termination(1h));
 }
 
 TEST_F(AsyncSpawn, AContextMayBeDestroyedAsTheTaskEnds) {

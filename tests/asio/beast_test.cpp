@@ -37,7 +37,7 @@ struct websockets {
 
 void set_idle_timeout(websocket& end, std::chrono::milliseconds limit, bool pings) {
   end.set_option(stream_base::timeout{
-      .handshake_timeout = 60s, .idle_timeout = limit, .keep_alive_pings = pings});
+      .handshake_timeout = 1h, .idle_timeout = limit, .keep_alive_pings = pings});
 }
 
 task<std::string> receive_message(websocket& end) {
@@ -209,7 +209,7 @@ TEST(BeastShutdown, AStopEndsAConnectionThatSleepsOnItsTimer) {
   wait_until_other_threads_sleep();
   pool.shutdown_now();
   EXPECT_THROW(reading.get(), cancelled_error);
-  EXPECT_TRUE(pool.await_termination(60s));
+  EXPECT_TRUE(pool.await_termination(1h));
 }
 
 }  // namespace

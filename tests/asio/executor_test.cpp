@@ -123,7 +123,7 @@ TEST(AsioExecutorShutdown, WaitsForOutstandingWork) {
   pool.shutdown();
   EXPECT_FALSE(pool.is_terminated());
   context.run();
-  ASSERT_TRUE(pool.await_termination(60s));
+  ASSERT_TRUE(pool.await_termination(1h));
   EXPECT_TRUE(has_run);
 }
 

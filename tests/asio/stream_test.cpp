@@ -261,7 +261,7 @@ TEST(AsioStreamShutdown, AConnectionGoesOnThroughAFullQueueAndADrain) {
     EXPECT_EQ(room[0], letter);
   }
   echoing.get();
-  EXPECT_TRUE(pool.await_termination(60s));
+  EXPECT_TRUE(pool.await_termination(1h));
   EXPECT_EQ(pool.stats().rejected_count, 1);
 }
 

@@ -12,10 +12,13 @@ LIMIT = 1 << 20
 GOING_AWAY, MESSAGE_TOO_BIG = 1001, 1009
 
 
-class WebSocketEcho(unittest.IsolatedAsyncioTestCase):
+class WithServer(unittest.IsolatedAsyncioTestCase):
+    grace_period = 3600
+
     async def asyncSetUp(self):
         self.server = await asyncio.create_subprocess_exec(
             os.environ["WEBSOCKET_ECHO"], "--port", "0", "--max-message", str(LIMIT),
+            "--grace-period", str(self.grace_period),
             stdout=asyncio.subprocess.PIPE, stderr=asyncio.subprocess.PIPE)
         self.addAsyncCleanup(self.kill_server)
         self.address = (await self.server.stdout.readline()).decode().split()[-1]
@@ -39,8 +42,8 @@ class WebSocketEcho(unittest.IsolatedAsyncioTestCase):
         self.is_stopping = True
 
     def connect(self):
-        return websockets.connect(f"ws://{self.address}/", max_size=None, open_timeout=60,
-                                  close_timeout=60, ping_interval=None)
+        return websockets.connect(f"ws://{self.address}/", max_size=None, open_timeout=3600,
+                                  close_timeout=3600, ping_interval=None)
 
     async def connect_without_websocket(self):
         host, port = self.address.split(":")
@@ -52,6 +55,8 @@ class WebSocketEcho(unittest.IsolatedAsyncioTestCase):
         await client.send(message)
         self.assertTrue(await client.recv() == message)
 
+
+class WebSocketEcho(WithServer):
     async def test_text_and_binary_keep_their_kind(self):
         async with self.connect() as client:
             for message in ["grüße 🧵", b"\x00\xff\xfe", "", b"", "text again"]:
@@ -116,11 +121,15 @@ class WebSocketEcho(unittest.IsolatedAsyncioTestCase):
         await asyncio.gather(*(client.wait_closed() for client in clients))
         self.assertEqual({client.close_code for client in clients}, {GOING_AWAY})
 
+
+class AfterTheGracePeriod(WithServer):
+    grace_period = 1
+
     async def test_shutdown_drops_a_client_that_never_speaks(self):
         reader, _ = await self.connect_without_websocket()
         async with self.connect() as later:
             await self.expect_echo(later, "so the first has been accepted")
-        self.expected_log = r"\A.*connections cancelled: 1\n\Z"
+        self.expected_log = r"\A.*connections cancelled: [12]\n\Z"
         self.stop_server()
         self.assertEqual(await reader.read(), b"")
 

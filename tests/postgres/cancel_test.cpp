@@ -23,7 +23,8 @@ TEST_F(Cancel, ATimeoutEndsTheStatementOnTheServerAndKeepsTheSession) {
   connection session = open();
   connection observer = open();
   const std::string pid = ask(session, backend_pid);
-  EXPECT_THROW(run(weft::with_timeout(session.query("SELECT pg_sleep(3600)"), 200ms)),
+  // With one thread, the statement is sent before any timer can expire.
+  EXPECT_THROW(weft::sync_wait(weft::with_timeout(session.query("SELECT pg_sleep(3600)"), 200ms)),
                weft::timeout_error);
   EXPECT_EQ(ask(observer, activity, pid), "idle: SELECT pg_sleep(3600)");
   EXPECT_EQ(ask(session, backend_pid), pid);
@@ -119,7 +120,8 @@ TEST_F(LateCancel, ThatIsNeverConfirmedKeepsTheResultButNotTheConnection) {
 TEST_F(Cancel, AFrozenBackendCostsTheConnection) {
   connection session = open(options(200ms));
   const frozen backend(std::stoi(ask(session, backend_pid)));
-  EXPECT_THROW(run(weft::with_timeout(session.query("SELECT 1"), 200ms)), weft::timeout_error);
+  EXPECT_THROW(weft::sync_wait(weft::with_timeout(session.query("SELECT 1"), 200ms)),
+               weft::timeout_error);
   EXPECT_FALSE(session.is_open());
   EXPECT_THAT([&] { ask(session, "SELECT 1"); }, fails_with("08006", "the connection is closed"));
 }
@@ -145,7 +147,7 @@ TEST_F(Cancel, ManyAtRandomMomentsHitOnlyTheirOwnStatements) {
   for (int round = 0; round < 400; ++round) {
     const std::string number = std::to_string(round);
     const std::string seconds = round % 8 == 0 ? "3600" : std::to_string(random() % 3) + "e-3";
-    const std::chrono::microseconds limit(random() % 3000);
+    const auto limit = round % 8 == 1 ? 1h : std::chrono::microseconds(random() % 3000);
     try {
       const result answer = run(weft::with_timeout(
           session.query("INSERT INTO rounds SELECT $1 FROM pg_sleep($2) RETURNING round", number,
@@ -159,7 +161,7 @@ TEST_F(Cancel, ManyAtRandomMomentsHitOnlyTheirOwnStatements) {
     // Just those that returned took effect, and no request is left to hit this one.
     ASSERT_EQ(ask(session, "SELECT count(*), pg_sleep(0.002) FROM rounds"), std::to_string(kept));
   }
-  EXPECT_GT(kept, 0);
+  EXPECT_GE(kept, 50);
   EXPECT_EQ(ask(session, backend_pid), pid);
 }
 

@@ -27,13 +27,20 @@ TEST_F(Program, EachValueIsOneParameter) {
   }
 }
 
-TEST_F(Program, RunsThatFailOrTimeOutLeaveTheOthersAlone) {
-  const auto ended = run_program(server_target(), "SELECT 'done' FROM pg_sleep($1)", "-c1", "-t2",
-                                 "-v3600", "-vsoon", "-v0");
+TEST_F(Program, ARunThatFailsLeavesTheOthersAlone) {
+  const auto ended = run_program(server_target(), "SELECT 'done' FROM pg_sleep($1)", "-c1",
+                                 "-t3600", "-vsoon", "-v0");
   EXPECT_EQ(ended.status.code, 1);
   EXPECT_EQ(ended.output, "\"0\"\t\"done\"\n");
-  EXPECT_THAT(ended.error, ::testing::HasSubstr("\"3600\"\ttimed out after 2 s\n"));
   EXPECT_THAT(ended.error, ::testing::HasSubstr("\"soon\"\tSQLSTATE 22P02: \"invalid input"));
+}
+
+TEST_F(Program, EachRunHasItsOwnTimeLimit) {
+  const auto ended =
+      run_program(server_target(), "SELECT pg_sleep($1)", "-c1", "-t0.2", "-v3600", "-v7200");
+  EXPECT_EQ(ended.status.code, 1);
+  EXPECT_THAT(ended.error, ::testing::HasSubstr("\"3600\"\ttimed out after 0.2 s\n"));
+  EXPECT_THAT(ended.error, ::testing::HasSubstr("\"7200\"\ttimed out after 0.2 s\n"));
 }
 
 TEST_F(Program, AServerThatIsNotThereIsNamed) {

@@ -32,13 +32,13 @@ class Nginx(NginxTest, FetchTest):
                 self.assertEqual((h2[:3], none[:3]), ("204" if kind == "http2" else "505", "404"))
                 self.assertEqual(rest, ["200 8000000"] * 2 + ["200 5"] * 200)
 
-    def test_a_transfer_that_times_out_does_not_disturb_the_next(self):
+    def test_slow_transfers_time_out_one_after_the_other(self):
         for kind in KINDS:
             with self.subTest(kind):
                 url = self.serve(kind)
-                outcomes = self.fetch([f"{url}/slow", f"{url}/small"], "--cacert", root(), "-P1",
-                                      "--timeout=3", status=1)
-                self.assertEqual(outcomes, ["error timed out after 3 s", "200 5"])
+                outcomes = self.fetch(numbered(f"{url}/slow", 2), "--cacert", root(), "-P1",
+                                      "--timeout=0.5", status=1)
+                self.assertEqual(outcomes, ["error timed out after 0.5 s"] * 2)
 
 
 if __name__ == "__main__":
