@@ -252,9 +252,9 @@ TEST(OtherDestructor, InATaskOfTheLoopLetsOtherTasksUseTheLoop) {
 }
 
 TEST(OtherDestructor, LeavesTheLoopAloneIfItsTasksOnlyPostedThere) {
+  bool has_run = false;  // The loop's destructor sets it.
   run_loop loop;
   loop.poll();
-  bool has_run = false;
   {
     thread_pool pool({.core_threads = 1});
     pool.submit([&] { loop.execute([&] { has_run = true; }); }).get();
