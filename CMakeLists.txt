@@ -4,6 +4,7 @@ project(weft VERSION 1.0.0 LANGUAGES CXX
 
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need oneTBB, Boost, a JDK and tokio" OFF)
+option(WEFT_USE_HWLOC "Steal from the nearest workers first, if hwloc is found" ON)
 option(WEFT_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)

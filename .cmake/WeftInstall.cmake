@@ -2,9 +2,18 @@
 
 include(CMakePackageConfigHelpers)
 
+set(hwloc_module "")
+set(archive_needs_hwloc FALSE)
+if(TARGET PkgConfig::weft_hwloc)
+  set(hwloc_module hwloc)
+  if(NOT BUILD_SHARED_LIBS)
+    set(archive_needs_hwloc TRUE)
+  endif()
+endif()
+
 weft_install_layer(coro weft-coro "Tasks, fork-join, cancellation, locks and channels")
 weft_install_layer(weft weft "Thread pools, work stealing, futures and timers"
-                   PUBLIC weft-coro PRIVATE spdlog)
+                   PUBLIC weft-coro PRIVATE spdlog ${hwloc_module})
 weft_install_layer(io weft-io "Sockets, files and signals on io_uring or epoll"
                    PUBLIC weft PRIVATE liburing)
 
@@ -36,6 +45,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libspdlog-dev (>= 1:1.10), liburing-dev (>= 2.3), pkg-config")
+  if(hwloc_module)
+    string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS ", libhwloc-dev (>= 2.8)")
+  endif()
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3 (>= 3.10)")
   get_property(suggested GLOBAL PROPERTY WEFT_DEBIAN_SUGGESTS)
   list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)

@@ -86,8 +86,13 @@ case $route in
     git -C weft init -q -b main
     git -C weft add .
     git -C weft -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm weft
-    build_consumer -DWEFT_URL="file://$work/weft" -DCMAKE_UNITY_BUILD=ON \
+    # This route compiles weft anew, so it is the one to do without hwloc.
+    build_consumer -DWEFT_URL="file://$work/weft" -DWEFT_USE_HWLOC=OFF -DCMAKE_UNITY_BUILD=ON \
       -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+    if [[ $(ldd out/main) == *libhwloc* ]]; then
+      echo "a build without hwloc links it" >&2
+      exit 1
+    fi
     ;;
   pkg_config)
     install_weft
