@@ -163,6 +163,15 @@ task<> loop_over_what_nobody_awaits(weft::mutex& lock) {
 #endif
 }
 
+task<> loop_over_sub_ranges_in_a_coroutine() {
+#ifdef MISUSE
+  // refused: Take one index or element
+  return weft::parallel_for(0, 2, [](int, int) { return work(); });
+#else
+  return weft::parallel_for(0, 2, [](int) { return work(); });
+#endif
+}
+
 task<> visit_with_what_nobody_awaits(weft::executor& pool, std::vector<int>& items) {
 #ifdef MISUSE
   // refused: Make it a coroutine

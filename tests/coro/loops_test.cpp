@@ -7,6 +7,7 @@
 #include <ranges>
 #include <sstream>
 #include <stdexcept>
+#include <thread>
 #include <vector>
 
 #include "fixtures.hpp"
@@ -98,6 +99,104 @@ TEST_F(ParallelFor, ACancellationStopsAnEndlessLoop) {
     const std::string outcome =
         co_await outcome_of(with_stop_token(parallel_for(0, endless, stop), source.get_token()));
     EXPECT_EQ(outcome, "cancelled");
+  });
+}
+
+TEST_F(ParallelFor, CoversEachIndexOnceWithSubRanges) {
+  on_every_executor([]() -> task<> {
+    std::vector<int> visits(100'003);
+    const auto by_iterators = [](auto from, auto to) {
+      EXPECT_LT(from, to);
+      while (from != to) ++*from++;
+    };
+    const auto by_indices = [&](int from, int to) {
+      by_iterators(visits.begin() + from + 3, visits.begin() + to + 3);
+    };
+    // Later runs go by the history of the earlier ones.
+    for (int run = 0; run < 3; ++run) {
+      co_await parallel_for(-3, 100'000, by_indices);
+      co_await parallel_for(visits.begin(), visits.end(), by_iterators);
+      co_await parallel_for(visits, by_iterators);
+      co_await parallel_for(5, 5, by_indices);
+    }
+    EXPECT_EQ(std::ranges::count(visits, 9), std::ssize(visits));
+  });
+}
+
+TEST_F(ParallelFor, GivesSingleElementsToABodyThatTakesEither) {
+  std::size_t arguments = 0;
+  loop.block_on(parallel_for(0, 100, [&](auto... given) { arguments += sizeof...(given); }));
+  EXPECT_EQ(arguments, 100);
+}
+
+TEST_F(ParallelFor, ABodyThatChangesItselfKeepsItsState) {
+  int last = 0;
+  loop.block_on(parallel_for(0, 5000, [&last, calls = 0](int) mutable { last = ++calls; }));
+  EXPECT_EQ(last, 5000);
+}
+
+TEST_F(ParallelFor, SubRangesGrowEvenIfEachCallIsCostly) {
+  int calls = 0;
+  const auto costly = [&](int, int) {
+    ++calls;
+    std::this_thread::sleep_for(1ms);
+  };
+  for (int run = 0; run < 2; ++run) loop.block_on(parallel_for(0, 1'000'000, costly));
+  EXPECT_LT(calls, 2000);
+}
+
+TEST_F(ParallelFor, AnExceptionOrACancellationStopsAnEndlessLoopOfSubRanges) {
+  on_every_executor([]() -> task<> {
+    const auto fail = [](std::int64_t, std::int64_t) { throw std::runtime_error("thrown"); };
+    const std::string failed = co_await outcome_of(parallel_for(0, endless, fail));
+    EXPECT_EQ(failed, "thrown");
+
+    const std::stop_source source;
+    const auto stop = [&](std::int64_t, std::int64_t) { source.request_stop(); };
+    const std::string stopped =
+        co_await outcome_of(with_stop_token(parallel_for(0, endless, stop), source.get_token()));
+    EXPECT_EQ(stopped, "cancelled");
+  });
+}
+
+TEST_F(ParallelFor, ALoopThatUsedToBeShortStillStopsEarly) {
+  constexpr int steps = 1000;
+  std::stop_source source(std::nostopstate);
+  int covered = 0;
+  const auto body = [&](int from, int to) {
+    covered += to - from;
+    source.request_stop();
+  };
+  for (int run = 0; run < 50; ++run) loop.block_on(parallel_for(0, steps, body));
+  source = std::stop_source();
+  covered = 0;
+  EXPECT_EQ(
+      loop.block_on(outcome_of(with_stop_token(parallel_for(0, steps, body), source.get_token()))),
+      "cancelled");
+  EXPECT_EQ(covered, 1);
+}
+
+TEST(LoopHistory, FallsAtOnceAndRisesByDoubling) {
+  detail::loop_history history;
+  const auto after = [&](std::uint64_t measured, bool may_rise) {
+    history.record(measured, may_rise);
+    return history.fitting();
+  };
+  EXPECT_EQ(after(1000, false), 1000);
+  EXPECT_EQ(after(900, true), 1000);
+  EXPECT_EQ(after(10, false), 10);
+  EXPECT_EQ(after(1000, false), 10);
+  EXPECT_EQ(after(1000, true), 20);
+}
+
+TEST_F(ParallelReduce, CombinesSubRangesInOrder) {
+  on_every_executor([]() -> task<> {
+    std::string text;
+    for (int i = 0; i < 20'000; ++i) text += std::to_string(i);
+    const auto copy = [](auto from, auto to) { return std::string(from, to); };
+    const std::string init = "init";
+    const std::string joined = co_await parallel_reduce(text, init, copy, std::plus());
+    EXPECT_EQ(joined, init + text);
   });
 }
 

@@ -1,54 +1,22 @@
 #pragma once
 
-// The inside of the parallel loops. A loop is a run of positions; `step(i)` returns a value
-// (std::monostate for parallel_for), and `combine` joins neighbours from left to right.
+// The inside of the parallel loops. A loop is a run of positions, which is split into *pieces* that
+// are tasks. A piece runs in *chunks*, between which it may split again, yield or be cancelled.
 //
 // An index is its own position, because an offset in each step slows clang's vector loops by a
 // tenth. So positions wrap around where indices pass zero, and are never compared by size.
 
-#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
+#include <weft/coro/detail/auto_partitioner.hpp>
 #include <weft/coro/result.hpp>
 #include <weft/coro/when_all.hpp>
 #include <weft/coro/yield.hpp>
 
 namespace weft::detail {
-
-/// Decides how many steps of a plain loop to run in one go, and when to split what is left.
-///
-/// The size follows the clock, so that cheap steps are not slowed and costly ones stay responsive.
-/// Past a few first splits, a range is only split for a worker that has nothing to do.
-class auto_partitioner {
- public:
-  /// For a whole loop on the current executor.
-  auto_partitioner() noexcept;
-
-  [[nodiscard]] bool should_split(std::uint64_t steps_left) const noexcept;
-  [[nodiscard]] auto_partitioner for_half() const noexcept;
-
-  /// The number of steps that would fill a chunk.
-  [[nodiscard]] std::uint64_t grain() const noexcept { return grain_; }
-  /// The number of steps to run now.
-  std::uint64_t begin_chunk(std::uint64_t steps_left) noexcept;
-  void end_chunk(std::uint64_t steps_done) noexcept;
-
-  /// Steps may turn costly all at once, so a chunk is run in strides and can end after any of them.
-  [[nodiscard]] std::uint64_t stride() const noexcept { return (grain_ / strides_per_chunk) + 1; }
-  [[nodiscard]] static bool should_end_chunk() noexcept;
-  /// The same for steps that cannot be shared with a thief.
-  [[nodiscard]] static bool should_end_serial_chunk() noexcept;
-
- private:
-  static constexpr std::uint64_t strides_per_chunk = 128;
-
-  std::uint64_t grain_ = 1;
-  time_point began_;
-  int forced_splits_;
-};
 
 /// For a step that failed. Stopping the loop's own cancel scope reaches every piece now; from fork
 /// to fork, the stop would wait for siblings that may be queued behind the rest of the loop.
@@ -57,23 +25,25 @@ inline status stop_loop(status failure) noexcept {
   return failure;
 }
 
-/// Folds at least one step, and moves `position` past those that it took. Not inlined, so that the
-/// loop runs in registers and not in the coroutine's frame.
-template <class T, class Step, class Combine>
-[[gnu::noinline]] T fold_chunk(std::uint64_t& position, std::uint64_t last, Step& step,
-                               Combine& combine, auto_partitioner& partitioner) {
-  const std::uint64_t first = position;
-  const std::uint64_t end = first + partitioner.begin_chunk(last - first);
-  const std::uint64_t stride = partitioner.stride();
-  T total = step(first);
-  std::uint64_t i = first + 1;
-  do {
-    const std::uint64_t pause = i + std::min(stride, end - i);
-    for (; i != pause; ++i) total = combine(std::move(total), step(i));
-  } while (i != end && !auto_partitioner::should_end_chunk());
-  partitioner.end_chunk(i - first);
-  position = i;
-  return total;
+/// Runs one chunk as calls of `steps(from, to)`, and moves `position` past it. Not inlined, so that
+/// the loop runs in registers and not in the coroutine's frame.
+template <class Steps>
+[[gnu::noinline]] status run_chunk(std::uint64_t& position, std::uint64_t last, Steps steps,
+                                   auto_partitioner& partitioner) noexcept {
+  try {
+    const std::uint64_t first = position;
+    std::uint64_t done = 0;
+    for (std::uint64_t stride = partitioner.begin_chunk(last - first); stride > 0;
+         stride = partitioner.next_stride(done)) {
+      steps(first + done, first + done + stride);
+      done += stride;
+    }
+    partitioner.end_chunk(done);
+    position = first + done;
+    return {};
+  } catch (...) {
+    return stop_loop(status(std::current_exception()));
+  }
 }
 
 template <class T, class Combine>
@@ -85,16 +55,16 @@ void append(std::optional<T>& total, T value, Combine& combine) {
   }
 }
 
-/// Folds the plain steps from `first` to `last`, at least one.
-template <class T, class Step, class Combine>
-task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine,
+/// Folds the plain steps from `first` to `last`, at least one. `fold_into(total, from, to)` adds
+/// some of them to an optional total.
+template <class T, class FoldInto, class Combine>
+task<T> fold_plain(std::uint64_t first, std::uint64_t last, FoldInto& fold_into, Combine& combine,
                    auto_partitioner partitioner) {
   std::optional<T> total;
   while (first != last) {
-    if (partitioner.should_split(last - first)) {
-      const std::uint64_t middle = first + ((last - first) / 2);
-      auto halves = when_all(fold_plain<T>(first, middle, step, combine, partitioner.for_half()),
-                             fold_plain<T>(middle, last, step, combine, partitioner.for_half()));
+    if (const std::uint64_t kept = partitioner.split(last - first); kept > 0) {
+      auto halves = when_all(fold_plain<T>(first, first + kept, fold_into, combine, partitioner),
+                             fold_plain<T>(first + kept, last, fold_into, combine, partitioner));
       auto joined = co_await try_await(halves);
       auto [left, right] = co_await propagate(joined);
       append<T>(total, combine(std::move(left), std::move(right)), combine);
@@ -102,13 +72,9 @@ task<T> fold_plain(std::uint64_t first, std::uint64_t last, Step& step, Combine&
     }
     co_await cancellation_point();
     if (stop_requested()) continue;  // It came while this piece had yielded.
-    status failure;
-    try {
-      append<T>(total, fold_chunk<T>(first, last, step, combine, partitioner), combine);
-    } catch (...) {
-      failure = stop_loop(status(std::current_exception()));
-    }
-    co_await propagate(failure);
+    const auto steps = [&](std::uint64_t from, std::uint64_t to) { fold_into(total, from, to); };
+    status ended = run_chunk(first, last, steps, partitioner);
+    co_await propagate(ended);
   }
   co_return std::move(*total);  // NOLINT(bugprone-unchecked-optional-access)
 }
@@ -136,46 +102,20 @@ task<T> fold_tasks(std::uint64_t first, std::uint64_t last, Step& step, Combine&
   co_return combine(std::move(left), std::move(right));
 }
 
-/// Folds the steps from `first` to `last`, at least one.
-template <class T, class Step, class Combine>
-task<T> fold(std::uint64_t first, std::uint64_t last, Step& step, Combine& combine) {
-  if constexpr (is_task<decltype(step(0))>) {
-    return fold_tasks<T>(first, last, step, combine);
-  } else {
-    return fold_plain<T>(first, last, step, combine, auto_partitioner());
-  }
-}
-
-/// Like `fold_chunk`, for `run_in_order`.
-template <class Steps>
-[[gnu::noinline]] void run_chunk(std::int64_t& position, std::int64_t last, Steps& steps,
-                                 auto_partitioner& partitioner) {
-  const std::int64_t first = position;
-  const auto end = first + static_cast<std::int64_t>(partitioner.begin_chunk(last - first));
-  const auto stride = static_cast<std::int64_t>(partitioner.stride());
-  do {
-    const std::int64_t pause = position + std::min(stride, end - position);
-    steps(position, pause);
-    position = pause;
-  } while (position != end && !auto_partitioner::should_end_serial_chunk());
-  partitioner.end_chunk(position - first);
-}
-
 /// For work that cannot be split: covers `first` to `last` with calls of `steps(from, to)`, and
 /// passes a cancellation point before each chunk. An exception stops the whole loop.
 template <class Steps>
 task<> run_in_order(std::int64_t first, std::int64_t last, Steps& steps,
                     auto_partitioner& partitioner) {
-  while (first != last) {
+  const auto signed_steps = [&steps](std::uint64_t from, std::uint64_t to) {
+    steps(static_cast<std::int64_t>(from), static_cast<std::int64_t>(to));
+  };
+  const auto end = static_cast<std::uint64_t>(last);
+  for (auto position = static_cast<std::uint64_t>(first); position != end;) {
     co_await cancellation_point();
     if (stop_requested()) continue;  // It came while this piece had yielded.
-    status failure;
-    try {
-      run_chunk(first, last, steps, partitioner);
-    } catch (...) {
-      failure = stop_loop(status(std::current_exception()));
-    }
-    co_await propagate(failure);
+    status ended = run_chunk(position, end, signed_steps, partitioner);
+    co_await propagate(ended);
   }
 }
 
