@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include <weft/work_stealing_pool.hpp>
+
 #include "io_support.hpp"
 
 namespace weft::testing::io_tests::rings {
@@ -59,6 +61,20 @@ TEST_F(RingSetUp, StepsDownToTheFlagsThatTheKernelKnows) {
   constexpr unsigned since_6_0 = IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN;
   EXPECT_NE(ring_on({.unknown_flags = since_6_0}).granted_flags & IORING_SETUP_COOP_TASKRUN, 0U);
   EXPECT_EQ(ring_on({.unknown_flags = ~IORING_SETUP_CQSIZE}).granted_flags, IORING_SETUP_CQSIZE);
+}
+
+TEST_F(RingSetUp, TheCallerOfBlockOnMakesTheBestRingForALoneWorker) {
+  const auto exchange = []() -> task<std::string> {
+    connection pair = co_await connect_on_loopback();
+    const std::string text = "text";
+    auto both = co_await when_all(read_to_end(pair.server), write_and_close(pair.client, text));
+    co_return std::get<0>(both);
+  };
+  kernel seen;
+  played = &seen;
+  EXPECT_EQ(work_stealing_pool({.threads = 1}).block_on(exchange()), "text");
+  played = nullptr;
+  EXPECT_EQ(seen.granted_flags & ~IORING_SETUP_R_DISABLED, ring_on({}).granted_flags);
 }
 
 TEST_F(RingSetUp, ShrinksWhenLockedMemoryIsShort) {

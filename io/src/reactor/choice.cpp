@@ -73,7 +73,9 @@ std::unique_ptr<poller> make_reactor(poller_host& host) {
     return std::make_unique<epoll_reactor>(host);
   }
   try {
-    const ring_options options{.best_mode = best_ring_mode(host), .entries = ring_entries()};
+    const ring_options options{.best_mode = best_ring_mode(host),
+                               .entries = ring_entries(),
+                               .is_for_other_thread = !host.is_current_thread()};
     return std::make_unique<uring_reactor>(host, options);
   } catch (const std::system_error& refusal) {
     if (forced.has_value()) {

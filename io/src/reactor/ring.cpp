@@ -38,7 +38,7 @@ unsigned flags_of(ring_mode mode) noexcept {
 ring::ring(ring_options options) : io_uring{}, options_(options), mode_(options.best_mode) {
   for (unsigned entries = options.entries;;) {
     const int result = try_setup(entries);
-    if (result == -EINVAL && mode_ != ring_mode::plain) {
+    if ((result == -EINVAL && mode_ != ring_mode::plain) || (result < 0 && is_disabled_)) {
       mode_ = mode_ == ring_mode::defer ? ring_mode::coop : ring_mode::plain;
     } else if (result == -ENOMEM && entries > fewest_entries) {
       entries /= 2;  // Some kernels charge rings to RLIMIT_MEMLOCK.
@@ -51,7 +51,9 @@ ring::ring(ring_options options) : io_uring{}, options_(options), mode_(options.
 
 int ring::try_setup(unsigned entries) noexcept {
   io_uring_params parameters{};
-  parameters.flags = flags_of(mode_) | IORING_SETUP_CQSIZE;
+  is_disabled_ = options_.is_for_other_thread && mode_ == ring_mode::defer;
+  parameters.flags =
+      flags_of(mode_) | IORING_SETUP_CQSIZE | (is_disabled_ ? IORING_SETUP_R_DISABLED : 0);
   parameters.cq_entries = entries * completions_per_entry;
   const int made = io_uring_queue_init_params(entries, this, &parameters);
   if (made < 0) return made;
@@ -75,11 +77,19 @@ int ring::prepare() noexcept {
   if (ring_fd < 0) return std::exchange(ring_fd, -1);
   constexpr unsigned needed = IORING_FEAT_NODROP | IORING_FEAT_FAST_POLL | IORING_FEAT_EXT_ARG;
   if ((features & needed) != needed) return -ENOSYS;
-  // The ring works without either of these.
+  // An enabled ring works without either of these.
   std::array<unsigned, 2> workers = most_kernel_workers;
-  io_uring_register_iowq_max_workers(this, workers.data());
+  const int limited = io_uring_register_iowq_max_workers(this, workers.data());
   io_uring_ring_dontfork(this);
-  return io_uring_get_events(this);  // A sandbox may allow a ring and forbid its use.
+  // A sandbox may allow a ring and forbid its use, or the call that enables it.
+  const int used = io_uring_get_events(this);
+  return is_disabled_ && used == -EBADFD ? limited : used;
+}
+
+void ring::enable() noexcept {
+  // liburing 2.3 does not export io_uring_enable_rings.
+  is_disabled_ = io_uring_register(static_cast<unsigned>(ring_fd), IORING_REGISTER_ENABLE_RINGS,
+                                   nullptr, 0) < 0;
 }
 
 }  // namespace weft::detail

@@ -13,6 +13,8 @@ enum class ring_mode : std::uint8_t { defer, coop, plain };
 struct ring_options {
   ring_mode best_mode = ring_mode::defer;
   unsigned entries = 256;
+  /// Another thread will use it, which must `claim` it first.
+  bool is_for_other_thread = false;
 
   friend bool operator==(const ring_options&, const ring_options&) noexcept = default;
 };
@@ -28,6 +30,11 @@ class ring : public io_uring {
     if (!is_of_parent_process()) tear_down();
   }
 
+  /// Before each use. A deferring ring belongs to the thread that made or first claimed it. If
+  /// this fails, so does that use.
+  void claim() noexcept {
+    if (is_disabled_) enable();
+  }
   /// From Linux 5.18 on, closes its descriptor. Only the calling thread can use it then.
   void tie_to_this_thread() noexcept;
   /// Then it is not mapped here.
@@ -46,10 +53,12 @@ class ring : public io_uring {
  private:
   int try_setup(unsigned entries) noexcept;
   int prepare() noexcept;
+  void enable() noexcept;
   void tear_down() noexcept;
 
   ring_options options_;
   ring_mode mode_;
+  bool is_disabled_ = false;
   pid_t process_ = ::getpid();
 };
 

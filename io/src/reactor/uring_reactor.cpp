@@ -160,6 +160,7 @@ void uring_reactor::prepare(io_uring_sqe& entry, const io_request& request) cons
 }
 
 void uring_reactor::enter(timeout limit) noexcept {
+  ring_->claim();
   int result = 0;
   if (!limit.has_value()) {
     result = io_uring_submit_and_wait(ring_.get(), 1);
