@@ -9,8 +9,7 @@
 namespace weft::detail {
 namespace {
 
-/// Past this many children, thieves may get beyond the deque's boundary, and running them all may
-/// take more than a turn.
+/// Past this many children, running them all may take more than a turn.
 constexpr std::size_t wide_fork = 16;
 
 /// Whether a fork needs none of the checks in `fork_slow`.
@@ -27,8 +26,8 @@ constexpr std::size_t wide_fork = 16;
                                                    std::span<frame* const> children) noexcept {
   deque.forks.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
   // Pairs with sleep_protocol::announce_sleep: we see the sleeper, or it sees the push.
-  if (deque.wake_wanted->load(std::memory_order_seq_cst) > 0) [[unlikely]] {
-    this_thread.home->wake_thief();
+  if (deque.has_thieves(std::memory_order_seq_cst)) [[unlikely]] {
+    this_thread.home->offer_forks();
   }
 }
 
@@ -78,7 +77,6 @@ template <bool SlowPath>
 [[gnu::always_inline]] inline bool fork_join::run_nested(
     local_deque& deque, std::span<frame* const> children) noexcept {
   push_and_notify(deque, children.subspan(1));
-  if (SlowPath) deque.forks.advance_boundary();
   for (std::size_t i = 0;;) {
     children[i]->handle().resume();
     if (this_thread.suspended) [[unlikely]] {

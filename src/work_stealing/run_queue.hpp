@@ -46,6 +46,7 @@ class run_queue {
   [[nodiscard]] bool empty() const noexcept {
     return queue_.empty() && next_.load(std::memory_order_seq_cst) == nullptr;
   }
+  [[nodiscard]] std::int64_t size_hint() const noexcept { return queue_.size_hint(); }
   void take_if(work_filter filter, work_list& taken) noexcept { queue_.take_if(filter, taken); }
 
  private:

@@ -6,9 +6,6 @@
 
 namespace weft::detail {
 
-victim_order::victim_order(int workers)
-    : victim_order(workers, workers > 2 ? topology::of_this_machine() : topology()) {}
-
 // NOLINTNEXTLINE(modernize-pass-by-value): the machine's own is shared, and is always copied.
 victim_order::victim_order(int workers, const topology& machine)
     : machine_(machine), cpus_(static_cast<std::size_t>(workers)) {

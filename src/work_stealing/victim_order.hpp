@@ -13,8 +13,6 @@ namespace weft::detail {
 /// accesses are relaxed.
 class victim_order {
  public:
-  /// For this machine. Its topology is loaded only if a thief has more than one victim.
-  explicit victim_order(int workers);
   victim_order(int workers, const topology& machine);
 
   /// From any thread. `cpu` may be -1, for unknown.

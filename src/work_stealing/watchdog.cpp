@@ -19,7 +19,7 @@ constexpr std::chrono::milliseconds tick{4};
 }  // namespace
 
 void watchdog::start() {
-  for (const auto& each : pool_.workers()) records_.push_back({.watched = each.get()});
+  records_.reserve(pool_.workers().size() + stealing_core::most_guests);
   thread_ = thread_handle(pool_.name(), "-watch", {}, [this] { run(); });
 }
 
@@ -27,6 +27,9 @@ void watchdog::run() noexcept {
   block_signals_on_this_thread();
   while (!state_.is_stopped()) {
     const time_point now = std::chrono::steady_clock::now();
+    for (const auto& added : pool_.workers_and_guests().subspan(records_.size())) {
+      records_.push_back({.watched = added.get()});
+    }
     for (record& seen : records_) sample(seen, now);
     if (may_park()) {
       state_.begin_park();
@@ -59,6 +62,7 @@ void watchdog::sample(record& seen, time_point now) noexcept {
 
 void watchdog::serve_stuck_worker(record& seen, time_point now) noexcept {
   seen.watched->interrupt();
+  pool_.end_reservations();
   seen.watched->own_driver().poll_for_owner(now);
   if (now < seen.warn_at) return;
   if (seen.job != nullptr) warn(seen.job);
@@ -70,6 +74,7 @@ time_point watchdog::warning_time(time_point now) const noexcept {
 }
 
 bool watchdog::may_park() const noexcept {
+  if (pool_.workers_and_guests().size() != records_.size()) return false;
   return std::ranges::all_of(records_, [](const record& seen) {
     const worker::worker_metrics& metrics = seen.watched->metrics();
     if (seen.found == condition::parked) return metrics.parked.load(std::memory_order_seq_cst);

@@ -20,42 +20,61 @@ constexpr int picks_between_injection_looks = 7;
 
 }  // namespace
 
-worker::worker(stealing_core& pool, int index, bool alone)
-    : driver_(alone ? polled_by::one_worker : polled_by::several, &pool.watchdog_signal()),
+worker::worker(stealing_core& pool, int index)
+    : driver_(pool.concurrency() == 1 ? polled_by::one_worker : polled_by::several,
+              &pool.watchdog_signal()),
       pool_(pool),
       index_(index),
-      random_(static_cast<std::uint32_t>(index) + 1) {
-  deque_.wake_wanted = &pool.sleepers().wake_wanted();
+      victims_(index, pool.concurrency() + stealing_core::most_guests, pool.sleepers().awake(),
+               pool.victims()) {
+  deque_.idle_counts = &pool.sleepers().idle_counts();
+}
+
+void worker::enter(worker_context& own) noexcept {
+  own.is_work_stealing = true;
+  this_thread.deque = &deque_;
+  deque_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
 }
 
 void worker::run() noexcept {
   worker_context own(pool_, static_cast<unsigned>(index_) + 1, &driver_, this);
-  own.is_work_stealing = true;
-  this_thread.deque = &deque_;
-  deque_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
+  enter(own);
   for (;;) {
     // Read first: nothing is posted from outside once the pool is drained.
     const bool drained = pool_.is_drained();
     work* item = next_local();
     if (item == nullptr) item = search();
-    if (pool_.lifecycle().is_halted()) [[unlikely]] {
-      mark_parked();
-      sleep_until_process_ends();
-    }
     if (item != nullptr) {
-      wake_for_remaining_work();
-      const job_state* const job = job_of(*item);
-      set_job(job);
-      if (pool_.has_priorities()) band_.store(band_of(job), std::memory_order_relaxed);
-      item->run(*item);
-      set_job(nullptr);
-    } else if (drained) {
-      mark_parked();
-      return;
-    } else {
-      sleep();
+      run_item(*item);
+      continue;
     }
+    stop_if_halted();
+    if (drained) break;
+    sleep();
   }
+  mark_parked();
+}
+
+void worker::run_item(work& item) noexcept {
+  stop_if_halted();
+  wake_for_remaining_work();
+  const job_state* const job = job_of(item);
+  set_job(job);
+  if (pool_.has_priorities()) band_.store(band_of(job), std::memory_order_relaxed);
+  item.run(item);
+  set_job(nullptr);
+}
+
+void worker::stop_if_halted() noexcept {
+  if (pool_.lifecycle().is_halted()) [[unlikely]] {
+    mark_parked();
+    sleep_until_process_ends();
+  }
+}
+
+void worker::offer_forks() noexcept {
+  deque_.forks.fence_all();
+  pool_.wake_thief(*this);
 }
 
 void worker::post(work& item, band its) noexcept {
@@ -63,7 +82,7 @@ void worker::post(work& item, band its) noexcept {
   if (defers_wake_) {
     wake_pending_ = true;
   } else {
-    pool_.wake_thief();
+    pool_.wake_thief(*this);
   }
 }
 
@@ -74,7 +93,7 @@ void worker::post_woken(work& item, band its) noexcept {
   if (defers_wake_) {
     wake_pending_ = true;
   } else if (pool_.sleepers().is_unattended()) {
-    pool_.wake_thief();
+    pool_.wake_thief(*this);
   }
 }
 
@@ -103,7 +122,7 @@ bool worker::checkpoint() noexcept {
   deque_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
   count_checkpoint();
   pool_.watchdog_signal().unpark();
-  deque_.forks.advance_boundary();
+  if (!deque_.has_thieves(std::memory_order_relaxed)) deque_.forks.fence_oldest();  // Any is safe.
   const time_point now = std::chrono::steady_clock::now();
   const bool ends_slice = slicer_.refill(now);
   if (!turn_over_ && (ends_slice || running_band() == low_band)) {
@@ -119,8 +138,8 @@ bool worker::checkpoint() noexcept {
 band_set worker::waiting_bands() const noexcept {
   band_set waiting;
   for (const band each : pool_.bands()) {
-    waiting[each] = !queues_[each].ready.empty() || !pool_.injection_queue(each).empty() ||
-                    !queues_[each].suspended.empty();
+    waiting[each] = !queues_[each].ready.empty() || !queues_[each].suspended.empty() ||
+                    (!is_guest() && !pool_.injection_queue(each).empty());
   }
   return waiting;
 }
@@ -130,6 +149,7 @@ bool worker::is_outranked() noexcept {
 }
 
 bool worker::end_slice(time_point now) noexcept {
+  note_cpu();
   const bool in_task = this_thread.node != nullptr;
   fork_overdue_ = in_task && overtaken_.is_overdue(deque_.forks);
   const band own = running_band();
@@ -139,6 +159,10 @@ bool worker::end_slice(time_point now) noexcept {
     if (is_outranked()) return true;
   }
   return fork_overdue_ || waiting_bands()[own];
+}
+
+work* worker::pop_injected(band in) noexcept {
+  return is_guest() ? nullptr : pool_.injection_queue(in).pop();
 }
 
 work* worker::next_local() noexcept {
@@ -179,7 +203,7 @@ work* worker::next_in(band in) noexcept {
 work* worker::next_injected_if_due(band in) noexcept {
   int& picks_left = turns_[in].picks_until_injection_look;
   if (picks_left-- > 0) return nullptr;
-  work* const item = pool_.injection_queue(in).pop();
+  work* const item = pop_injected(in);
   picks_left = item != nullptr ? 1 : picks_between_injection_looks;
   return item;
 }
@@ -192,7 +216,7 @@ work* worker::next_woken(band in) noexcept {
 work* worker::next_ready(band in) noexcept {
   work* item = next_injected_if_due(in);
   if (item == nullptr) item = ready(in).pop();
-  if (item == nullptr) item = pool_.injection_queue(in).pop();
+  if (item == nullptr) item = pop_injected(in);
   if (item != nullptr) turns_[in].took_ready = true;
   return item;
 }

@@ -12,12 +12,18 @@
 //
 // Each band of priorities has a run queue and suspended deques of its own. The local deque is in
 // the band of its tree.
+//
+// The caller of `block_on` is a worker too, for one job only; see guest.cpp.
 
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 
 #include <weft/coro/detail/thread_state.hpp>
+#include <weft/detail/job_state.hpp>
 
 #include "platform/thread.hpp"
 #include "runtime/driver.hpp"
@@ -26,10 +32,12 @@
 #include "work_stealing/overtaking.hpp"
 #include "work_stealing/run_queue.hpp"
 #include "work_stealing/time_slicer.hpp"
+#include "work_stealing/victim_picker.hpp"
 
 namespace weft::detail {
 
 class stealing_core;
+class worker_context;
 
 class worker {
  public:
@@ -42,12 +50,21 @@ class worker {
     std::atomic<bool> parked{false};
   };
 
-  worker(stealing_core& pool, int index, bool alone);
+  worker(stealing_core& pool, int index);
 
   // On its own thread.
 
   /// Returns once the pool is drained and no work is left.
   void run() noexcept;
+  /// Starts `job`, and returns when none of it is left for this thread. The caller keeps it alive.
+  void run_as_guest(job_state& job) noexcept;
+  [[nodiscard]] bool is_guest() const noexcept { return only_job_ != nullptr; }
+  /// Whether it may run `item`, and so queue it.
+  [[nodiscard]] bool takes(const work& item) const noexcept {
+    return !is_guest() || job_of(item) == only_job_;
+  }
+  /// After a push on its deque while other workers are idle.
+  void offer_forks() noexcept;
   void post(work& item, band its) noexcept;
   void post_woken(work& item, band its) noexcept;
   void requeue(work& item) noexcept;
@@ -60,7 +77,12 @@ class worker {
 
   /// Whether a sleeper must be woken for the work here. Seq_cst: either the last searcher sees the
   /// work, or its producer sees a sleeper.
-  [[nodiscard]] bool needs_thief() const noexcept;
+  [[nodiscard]] bool needs_thief() noexcept;
+  /// About how many forks and suspended deques it has.
+  [[nodiscard]] std::int64_t forks_hint() const noexcept;
+  /// Names the victim at which its next search begins. Release pairs with begin_pass().
+  void try_first(int victim) noexcept { first_victim_.store(victim, std::memory_order_release); }
+  [[nodiscard]] int index() const noexcept { return index_; }
   /// Sends its next fork or item to a checkpoint.
   void interrupt() noexcept;
   [[nodiscard]] driver& own_driver() noexcept { return driver_; }
@@ -70,6 +92,10 @@ class worker {
   thread_handle thread;
 
  private:
+  /// About what a sleep and a wake-up cost, so spinning at most doubles the waste.
+  static constexpr std::chrono::microseconds spin_time{30};
+  static constexpr int no_victim = -1;
+
   struct band_queues {
     run_queue ready;
     alignas(cache_line) ready_queue suspended;
@@ -90,6 +116,10 @@ class worker {
   /// True if other work is to go next.
   bool end_slice(time_point now) noexcept;
 
+  void enter(worker_context& own) noexcept;
+  void run_item(work& item) noexcept;
+  void stop_if_halted() noexcept;
+  work* pop_injected(band in) noexcept;
   work* next_local() noexcept;
   work* next_by_priority() noexcept;
   work* next_in(band in) noexcept;
@@ -102,27 +132,43 @@ class worker {
   void end_turn() noexcept;
 
   work* search() noexcept;
-  work* steal(time_point now) noexcept;
+  /// Between two rounds of a search. Returns the time.
+  static time_point pause() noexcept;
+  void begin_pass() noexcept;
+  /// Those of one round, or `all` that are left of the pass.
+  std::span<const int> next_victims(bool all = false) noexcept;
+  work* steal(std::span<const int> victims, time_point now) noexcept;
   work* steal_from(worker& victim, band in, time_point now) noexcept;
   /// A suspended deque or a fork, which is yet to be claimed.
   frame* give_up_tree(band in) noexcept;
   /// For a worker that has work in `own`: queues some of a higher band from one other worker.
   void steal_above(band own, time_point now) noexcept;
-  std::size_t random_below(std::size_t limit) noexcept;
+  void note_cpu() noexcept;
   void wake_for_remaining_work() noexcept;
   void mark_parked() noexcept;
+  void mark_running() noexcept;
   void sleep() noexcept;
   void count_checkpoint() noexcept;
+
+  work* search_as_guest() noexcept;
+  work* steal_own_fork() noexcept;
+  /// Queues a suspended deque that a guest has passed on.
+  void adopt(frame& tree) noexcept;
 
   local_deque deque_;
   per_band<band_queues> queues_;
   alignas(cache_line) std::atomic<band> band_{normal_band};
-  alignas(cache_line) driver driver_;
+  // What a waker writes.
+  alignas(cache_line) std::atomic<int> first_victim_{no_victim};
+  driver driver_;
 
   alignas(cache_line) worker_metrics metrics_;
   stealing_core& pool_;
   int index_;
-  std::uint32_t random_;
+
+  // Its own thread's alone.
+  alignas(cache_line) const job_state* only_job_ = nullptr;
+  victim_picker victims_;
   time_slicer slicer_;
   band_picker picker_;
   per_band<band_turn> turns_;
@@ -130,8 +176,8 @@ class worker {
   /// A task that has just yielded, and keeps its place ahead of the deque.
   frame* yielded_ = nullptr;
   bool searching_ = false;
-  /// The last round of stealing left a run queue that was in use.
-  bool saw_queue_in_use_ = false;
+  /// A victim whose run queue was in use, in the latest pass.
+  std::optional<int> queue_in_use_;
   bool was_watching_ = false;
   bool turn_over_ = false;
   /// The turn is over because a fork has been overtaken too often.

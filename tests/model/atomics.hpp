@@ -65,7 +65,7 @@ class atomic : public mutable_cell {
     if constexpr (std::is_pointer_v<T>) {
       return reinterpret_cast<std::intptr_t>(value);
     } else {
-      return value;
+      return static_cast<std::int64_t>(value);
     }
   }
   static T decode(std::int64_t value) noexcept {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include <weft/coro/detail/steal_deque.hpp>
@@ -14,8 +15,9 @@
 namespace weft::model::sleep_protocol_tests {
 namespace {
 
-/// A busy worker forks one or two children while two others search and sleep. The parent and each
-/// child then block until all children have started, so a lost wake-up is a deadlock.
+/// A guest, which may reserve a sleeper, forks one or two children while two workers search and
+/// sleep. The parent and each child then block until all children have started, so a lost wake-up
+/// is a deadlock.
 ///
 /// The private functions follow those of the same names in `fork_join`, `worker` and
 /// `stealing_core`.
@@ -24,13 +26,20 @@ class fork_among_idle_workers final : public scenario {
  public:
   void run_thread(int index) override {
     if (index < idle_workers) {
-      run(index);
+      if (index < children_ || choose(2) == 0) run(index);  // Or it stays busy with other work.
       return;
     }
+    fall_behind(choose(3) * 20);
+    const bool has_reserved = choose(2) == 0 && sleepers_.try_reserve();
+    sleepers_.begin_visit(guest);
     if (choose(2) == 0) {
       offer(children_);
     } else {
       for (int i = 0; i < children_; ++i) offer(1);
+    }
+    // As the watchdog does for a guest that is stuck.
+    if (has_reserved && sleepers_.end_reservation() && keeps_step("look after a reservation")) {
+      wake_if_work_is_left();
     }
     await_all_children();
     drained_.store(true, seq_cst);
@@ -40,10 +49,13 @@ class fork_among_idle_workers final : public scenario {
  private:
   using protocol = detail::sleep_protocol<atomics>;
   static constexpr int idle_workers = 2;
+  static constexpr int guest = idle_workers;
 
   void offer(int count) {
     deque_.push(count, [&] { return &children_; });
-    if (sleepers_.wake_wanted().load(seq_cst) > 0 && keeps_step("wake after a push")) wake_thief();
+    if (sleepers_.idle_counts().load(seq_cst) < detail::local_deque::one_thief) return;
+    if (choose(2) == 0) deque_.fence_all();  // It must be safe either way.
+    if (keeps_step("wake after a push")) wake_thief();
   }
 
   void run(int worker) {
@@ -66,7 +78,9 @@ class fork_among_idle_workers final : public scenario {
 
   void announce_leftovers(bool& searching) {
     searching = false;
-    if (sleepers_.end_search() && keeps_step("look after a search")) wake_if_work_is_left();
+    const bool was_last = sleepers_.end_search();
+    if (choose(4) == 0) wake_thief(2);  // As for work in sight, which is only a hint.
+    if (was_last && keeps_step("look after a search")) wake_if_work_is_left();
   }
 
   void sleep(int worker, bool& searching, bool times_out) {
@@ -78,12 +92,17 @@ class fork_among_idle_workers final : public scenario {
   }
 
   void wake_if_work_is_left() {
-    if (!deque_.certainly_empty()) wake_thief();
+    if (sleepers_.lacks_searcher(detail::work_in::worker) && sleepers_.awake().contains(guest) &&
+        !deque_.certainly_empty()) {
+      wake_thief();
+    }
   }
 
-  void wake_thief() {
-    const int sleeper = sleepers_.claim_sleeper();
-    if (sleeper != protocol::nobody) parkers_[static_cast<std::size_t>(sleeper)].unpark();
+  void wake_thief(int searchers = 1) {
+    if (const std::optional<int> sleeper =
+            sleepers_.claim_sleeper(detail::work_in::worker, searchers)) {
+      parkers_[static_cast<std::size_t>(*sleeper)].unpark();
+    }
   }
 
   void await_all_children() const {
@@ -94,7 +113,7 @@ class fork_among_idle_workers final : public scenario {
 
   int children_ = 1 + choose(2);
   detail::steal_deque<int, atomics> deque_{2, Margin};
-  protocol sleepers_{idle_workers + 1, 1 + choose(2)};
+  protocol sleepers_{idle_workers, 1 + choose(2), 1};
   std::array<parker, idle_workers> parkers_;
   atomic<int> started_;
   atomic<bool> drained_;
@@ -120,7 +139,7 @@ TEST(SleepModel, FailsWithoutAnOrdering) {
                                        weaken("settled_bottom", load, seq_cst, acquire),
                                        split("begin", acq_rel),
                                    }));
-  EXPECT_TRUE(catches_each(past_boundary, {skip("settled_bottom", fence)}));
+  EXPECT_TRUE(catches_each(past_boundary, {skip("try_settle", fence)}));
 }
 
 TEST(SleepModel, FailsWithoutAStep) {
@@ -128,6 +147,7 @@ TEST(SleepModel, FailsWithoutAStep) {
                                                skip("wake after a push", step),
                                                skip("look before a sleep", step),
                                                skip("look after a search", step),
+                                               skip("look after a reservation", step),
                                                skip("notify", update, acq_rel),
                                            }));
 }

@@ -41,7 +41,8 @@ class owner_and_thieves final : public scenario {
     while (pushed_ + 3 <= items_.size()) {
       push(1 + choose(3));
       for (int pops = choose(4); pops > 0 && !maybe_left_.empty(); --pops) pop();
-      if (choose(2) == 0) deque_.advance_boundary();
+      if (choose(4) == 0) deque_.fence_all();
+      if (choose(2) == 0) deque_.fence_oldest();
     }
     while (!maybe_left_.empty()) pop();
   }
@@ -113,9 +114,9 @@ TEST(StealDequeModel, FailsWithoutAStepOfGrowth) {
 
 TEST(StealDequeModel, FailsWithoutAnOrderingOfTheBoundary) {
   EXPECT_TRUE(catches_each(across_boundary, {
-                                                skip("settled_bottom", fence),
+                                                skip("try_settle", fence),
                                                 weaken("move_bottom", store, seq_cst, release),
-                                                weaken("advance_boundary", store, seq_cst, relaxed),
+                                                weaken("move_boundary", update, seq_cst, relaxed),
                                             }));
   EXPECT_TRUE(catches_each(past_boundary, {weaken("move_bottom", store, release, relaxed)}));
 }

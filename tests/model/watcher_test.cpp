@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <utility>
 
 #include "model/atomics.hpp"
@@ -113,8 +114,9 @@ class woken_task_among_watchers final : public scenario {
   }
 
   void wake_thief() {
-    const int sleeper = sleepers_.claim_sleeper();
-    if (sleeper != protocol::nobody) parker_of(sleeper).unpark();
+    if (const std::optional<int> sleeper = sleepers_.claim_sleeper(detail::work_in::worker)) {
+      parker_of(*sleeper).unpark();
+    }
   }
 
   void await_start() const {
@@ -141,7 +143,7 @@ TEST(WatcherModel, FailsWithoutAnOrdering) {
                                         weaken("is_unattended", load, seq_cst, acquire),
                                         weaken("end_watch", store, seq_cst, release),
                                         weaken("leaves_wake_wanted", update, seq_cst, acq_rel),
-                                        weaken("try_begin_search", load, seq_cst, acquire),
+                                        weaken("change_counts", load, seq_cst, acquire),
                                         split("try_begin_watch", seq_cst),
                                     }));
 }

@@ -40,6 +40,16 @@ TEST_P(Exit, InAJobOrATaskOfAStaticPool) {
   expect_in_child([this] { static_pool(1).schedule_after(1ms, leave).get(); }, status);
 }
 
+TEST(ExitInBlockOn, OnTheCallerOrOnAWorker) {
+  const auto leave_at_once = []() -> task<> { co_return leave(); };
+  const auto block_on = [](task<> body) {
+    static work_stealing_pool pool({.threads = 2});
+    pool.block_on(body);
+  };
+  expect_in_child([&] { block_on(leave_at_once()); }, status);
+  expect_in_child([&] { block_on(leave_after_a_wait()); }, status);
+}
+
 TEST_P(Exit, LetsRunningJobsEndAndStartsNoMoreBeforeEarlierStaticsGo) {
   expect_in_child(
       [this] {

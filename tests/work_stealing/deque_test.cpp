@@ -20,6 +20,12 @@ struct without_heavy_fence : detail::native_atomics {
   static void heavy_fence() noexcept { ADD_FAILURE() << "used a fence that is denied"; }
 };
 
+struct counting_heavy_fences : detail::native_atomics {
+  static bool has_heavy_fence() noexcept { return true; }
+  static void heavy_fence() noexcept { ++count; }
+  static inline int count = 0;
+};
+
 template <class Deque>
 void push(Deque& deque, counter* first, int count) {
   if (!deque.has_room(count)) deque.reserve(count);
@@ -55,6 +61,8 @@ void expect_each_item_is_taken_once() {
           std::min(burst % 1000 == 999 ? (burst / 1000) + 1 : (burst % 3) + 1, items - next);
       push(deque, &taken[next], count);
       next += count;
+      if (burst % 8 == 0) deque.fence_all();
+      if (burst % 2 == 1) deque.fence_oldest();
       if (burst % 4 == 0 && next < items) continue;
       while (counter* const item = deque.pop()) ++*item;
     }
@@ -69,6 +77,26 @@ TEST(StealDeque, GivesEachOfAMillionItemsToExactlyOneThread) {
 
 TEST(StealDeque, GivesEachItemToExactlyOneThreadWithoutMembarrier) {
   expect_each_item_is_taken_once<without_heavy_fence>();
+}
+
+TEST(StealDeque, AWideForkCostsNoHeavyFenceAmongThievesAndOneOtherwise) {
+  std::vector<counter> items(64);
+  detail::steal_deque<counter, counting_heavy_fences> deque;
+  const auto fences_to_steal_all = [&] {
+    const int before = counting_heavy_fences::count;
+    for (counter& item : items) {
+      EXPECT_FALSE(deque.certainly_empty());
+      EXPECT_EQ(deque.steal(), &item);
+    }
+    EXPECT_TRUE(deque.certainly_empty());
+    return counting_heavy_fences::count - before;
+  };
+  push(deque, items.data(), 64);
+  deque.fence_all();
+  EXPECT_EQ(fences_to_steal_all(), 0);
+  deque.fence_oldest();
+  push(deque, items.data(), 64);
+  EXPECT_EQ(fences_to_steal_all(), 1);
 }
 
 TEST(StealDeque, GivesTheOwnerTheNewestAndThievesTheOldestAcrossGrowth) {

@@ -55,8 +55,7 @@ class fork_join : public group_join, public native_awaiter {
   bool leave(std::size_t unfinished) noexcept;
   bool fork_slow(std::span<frame* const> children);
   bool fork_stopped(std::span<frame* const> children) noexcept;
-  /// `SlowPath` also looks after the deque's boundary, and checks between children whose turn it
-  /// is.
+  /// `SlowPath` also checks between children whose turn it is.
   template <bool SlowPath>
   bool run_nested(local_deque& deque, std::span<frame* const> children) noexcept;
   bool suspend_parent(frame& parent, std::source_location where) noexcept;

@@ -8,9 +8,11 @@
 // the owner publishes a boundary, `fenced_end`, a little past `top`:
 //
 //   D1. Below the boundary the owner writes `bottom` with seq_cst, as in plain Chase-Lev.
-//   D2. From the boundary on it uses a light fence only. A thief that finds `top` there pays
-//       for both sides with a heavy fence, so no item is ever out of reach.
-//   D3. The boundary only grows, and only the owner moves it.
+//   D2. From the boundary on it uses a light fence only. A thief that finds `top` there *raises*
+//       the boundary past all items, and runs one heavy fence. The owner reads the boundary after
+//       it writes `bottom`, so that fence either publishes the write or shows it the new boundary.
+//   D3. Except during a raise, the owner may move the boundary either way. A thief that trusts an
+//       older one has read `top` before the move, so the owner sees that `top` and contends for it.
 
 #include <algorithm>
 #include <atomic>
@@ -32,13 +34,13 @@ class steal_deque {
 
  public:
   /// `capacity` is a power of two. `margin` is the least distance at which the boundary is set.
-  explicit steal_deque(index capacity = 256, index margin = 4) : margin_(margin) {
-    fenced_end_.store(Atomics::has_heavy_fence() ? margin : std::numeric_limits<index>::max(),
-                      std::memory_order_relaxed);  // Not shared yet.
+  explicit steal_deque(index capacity = 256, index margin = 4)
+      : margin_(Atomics::has_heavy_fence() ? margin : past_all) {
+    fenced_end_.store(margin_, std::memory_order_relaxed);  // Not shared yet.
     install(std::make_unique<ring>(capacity), 0);
   }
 
-  // The owner's side. It reads its own writes to `bottom_` and `fenced_end_` relaxed.
+  // The owner's side. It reads its own writes to `bottom_` relaxed.
 
   [[nodiscard]] bool has_room(index count) const noexcept { return own_bottom() + count <= limit_; }
 
@@ -92,15 +94,15 @@ class steal_deque {
     return size_hint() > 0 ? slot(own_bottom() - 1) : nullptr;
   }
 
-  /// Moves the boundary ahead of the thieves again, which spares them heavy fences (D3).
-  void advance_boundary() noexcept {
+  /// For when thieves are about: none of them then needs a heavy fence.
+  void fence_all() noexcept { move_boundary(past_all); }
+
+  /// For when they are not: puts the boundary a little past `top`.
+  void fence_oldest() noexcept {
+    if (margin_ == past_all) return;
     // Relaxed: a stale `top` only leaves the boundary nearer.
     const index top = top_.load(std::memory_order_relaxed);
-    const index wanted = top + std::max(margin_, (own_bottom() - top) / 4);
-    if (wanted > fenced_end_.load(std::memory_order_relaxed)) {
-      // Pairs with settled_bottom(): whoever trusts this boundary sees our earlier pushes and pops.
-      fenced_end_.store(wanted, std::memory_order_seq_cst);
-    }
+    move_boundary(top + std::max(margin_, (own_bottom() - top) / 4));
   }
 
   // Any thread.
@@ -110,7 +112,7 @@ class steal_deque {
     if (size_hint() <= 0) return nullptr;
     // Pairs with the exchanges on `top_`, and comes before our load of `bottom_` for every thread.
     index top = top_.load(std::memory_order_seq_cst);
-    if (top >= settled_bottom(top)) return nullptr;
+    if (!try_settle(top) || top >= settled_bottom()) return nullptr;
     // Acquire pairs with install(). The slot is relaxed: `bottom_` published it.
     const ring* const current = ring_.load(std::memory_order_acquire);
     T* const item = current->entries[top & current->mask].load(std::memory_order_relaxed);
@@ -122,9 +124,10 @@ class steal_deque {
   }
 
   /// The check before a thread sleeps; see `push`.
-  [[nodiscard]] bool certainly_empty() const noexcept {
+  [[nodiscard]] bool certainly_empty() noexcept {
     const index top = top_.load(std::memory_order_seq_cst);  // As in steal().
-    return top >= settled_bottom(top);
+    if (!try_settle(top)) Atomics::heavy_fence();
+    return top >= settled_bottom();
   }
 
   /// Relaxed, so only a hint. Never too small for the owner.
@@ -144,6 +147,9 @@ class steal_deque {
   };
   // NOLINTEND(modernize-avoid-c-arrays)
 
+  // Two values of the boundary. The owner fences every item under either.
+  static constexpr index past_all = std::numeric_limits<index>::max(), being_raised = past_all - 1;
+
   [[nodiscard]] index own_bottom() const noexcept {
     return bottom_.load(std::memory_order_relaxed);
   }
@@ -152,20 +158,39 @@ class steal_deque {
   }
 
   [[gnu::always_inline]] void move_bottom(index bottom, index oldest_touched) noexcept {
-    if (oldest_touched >= fenced_end_.load(std::memory_order_relaxed)) [[likely]] {
-      // D2. Release pairs with settled_bottom(), and the light fence with its heavy one.
-      bottom_.store(bottom, std::memory_order_release);
-      Atomics::light_fence();
-    } else {
+    // D2. Release pairs with settled_bottom(). The light fence pairs with the heavy one in
+    // try_settle(), and so orders the relaxed load.
+    bottom_.store(bottom, std::memory_order_release);
+    Atomics::light_fence();
+    if (oldest_touched < fenced_end_.load(std::memory_order_relaxed)) [[unlikely]] {
       bottom_.store(bottom, std::memory_order_seq_cst);  // D1. Pairs with settled_bottom().
     }
   }
 
-  /// A value of `bottom_` that can be trusted about the item at `top`.
-  [[nodiscard]] index settled_bottom(index top) const noexcept {
-    // These pair with advance_boundary() and move_bottom().
-    if (top >= fenced_end_.load(std::memory_order_seq_cst)) Atomics::heavy_fence();
-    return bottom_.load(std::memory_order_seq_cst);
+  void move_boundary(index wanted) noexcept {
+    index boundary = fenced_end_.load(std::memory_order_relaxed);  // The exchange checks it.
+    if (boundary == wanted || boundary == being_raised) return;
+    // D3. Pairs with try_settle(): whoever trusts this boundary sees our earlier pushes and pops.
+    fenced_end_.compare_exchange_strong(boundary, wanted, std::memory_order_seq_cst);
+  }
+
+  /// Makes `bottom_` trustworthy about the item at `top`. False if another thread is at it, so
+  /// that a crowd of thieves runs one heavy fence and not one each.
+  [[nodiscard]] bool try_settle(index top) noexcept {
+    // These pair with move_boundary(), and with each other.
+    index boundary = fenced_end_.load(std::memory_order_seq_cst);
+    if (boundary == being_raised) return false;
+    if (top < boundary) return true;
+    if (!fenced_end_.compare_exchange_strong(boundary, being_raised, std::memory_order_seq_cst)) {
+      return false;
+    }
+    Atomics::heavy_fence();
+    fenced_end_.store(past_all, std::memory_order_seq_cst);
+    return true;
+  }
+
+  [[nodiscard]] index settled_bottom() const noexcept {
+    return bottom_.load(std::memory_order_seq_cst);  // Pairs with move_bottom().
   }
 
   [[gnu::noinline]] bool contend_for_last(index top, index last) noexcept {
@@ -175,7 +200,8 @@ class steal_deque {
                                                     std::memory_order_relaxed);
     // Release, as every store that settled_bottom() may read.
     bottom_.store(last + 1, std::memory_order_release);
-    advance_boundary();
+    // `top` has grown. Relaxed: any boundary is safe.
+    if (fenced_end_.load(std::memory_order_relaxed) <= last + 1) fence_oldest();
     return won;
   }
 

@@ -18,13 +18,20 @@ struct frame;
 struct local_deque {
   /// As `stack_limit`, it sends the next fork to a checkpoint.
   static constexpr std::uintptr_t interrupt = std::numeric_limits<std::uintptr_t>::max();
+  /// Below this, `idle_counts` has only workers that are not woken for a fork.
+  static constexpr std::uint64_t one_thief = 1 << 16;
 
   steal_deque<frame> forks;
   /// A copy of the thread's own, which the watchdog may replace with `interrupt`. Always relaxed:
   /// it publishes nothing.
   std::atomic<std::uintptr_t> stack_limit{0};
-  /// Above zero while a worker sleeps and none searches.
-  const std::atomic<std::int32_t>* wake_wanted = nullptr;
+  /// The word in which the pool counts its idle workers.
+  const std::atomic<std::uint64_t>* idle_counts = nullptr;
+
+  /// Whether a worker would take a fork now.
+  [[nodiscard, gnu::always_inline]] bool has_thieves(std::memory_order order) const noexcept {
+    return idle_counts->load(order) >= one_thief;
+  }
 };
 
 /// What the running task knows about its surroundings. Keeping it here, not in each frame, is what
