@@ -27,11 +27,13 @@ weft_lint_together(libraries weft_coro weft_weft weft_io weft_prometheus weft_tl
 weft_lint_together(examples chat_server curl_client echo_server example_batch fetch_urls file_copy
                    http_service http_service_parts merge_sort pipeline postgres_client
                    postgres_queries run_commands scheduling tcp_proxy websocket_echo word_count)
+weft_lint_together(benchmarks weft_bench weft_counts)
 # Each main gets a name of its own, and may still leave out its return.
-set_target_properties(lint_examples PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
-target_compile_definitions(lint_examples PRIVATE main=WEFT_SOURCE_ID)
-target_compile_options(lint_examples PRIVATE -Wno-return-type -Wno-deprecated-declarations)
-weft_lint_together(benchmarks weft_bench)
+foreach(programs lint_examples lint_benchmarks)
+  set_target_properties(${programs} PROPERTIES UNITY_BUILD_UNIQUE_ID WEFT_SOURCE_ID)
+  target_compile_definitions(${programs} PRIVATE main=WEFT_SOURCE_ID)
+  target_compile_options(${programs} PRIVATE -Wno-return-type -Wno-deprecated-declarations)
+endforeach()
 # Two groups, since the fault tests and the I/O tests replace the same system functions.
 weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stealing_tests
                    weft_fault_tests alignment_tests plugin_tests word_count_tests example_test_support

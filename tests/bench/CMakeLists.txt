@@ -22,6 +22,8 @@ target_compile_options(weft_bench PRIVATE -falign-loops=32)
 set_target_properties(weft_bench PROPERTIES UNITY_BUILD OFF)
 add_dependencies(weft_bench weft_bench_jdk)
 
+add_subdirectory(counts)
+
 # The linter only reads the C++, so it needs no Rust.
 if(NOT WEFT_LINT)
   add_subdirectory(tokio_peer)
