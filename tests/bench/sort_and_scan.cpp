@@ -6,12 +6,14 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <weft/coro/parallel_scan.hpp>
 #include <weft/coro/parallel_sort.hpp>
 #include <weft/weft.hpp>
 
+#include "boost_sort_peer.hpp"
 #include "harness.hpp"
 #include "workloads.hpp"
 
@@ -35,6 +37,17 @@ keys sorted_keys() {
   return made;
 }
 
+/// Sorted, but for a hundred pairs that have changed places.
+keys nearly_sorted_keys() {
+  keys made = sorted_keys();
+  std::mt19937_64 random;
+  for (int i = 0; i < 100; ++i) {
+    std::uint64_t& first = made[random() % key_count];
+    std::swap(first, made[random() % key_count]);
+  }
+  return made;
+}
+
 /// One in a hundred is random, and the rest are the median.
 keys mostly_equal_keys() {
   keys made = random_keys();
@@ -54,8 +67,8 @@ double time_sort(key_source make, const std::function<void(keys&)>& sort) {
   return took;
 }
 
-double time_scan(key_source make, const std::function<void(const keys&, keys&)>& scan) {
-  const keys values = make();
+double time_scan(const std::function<void(const keys&, keys&)>& scan) {
+  const keys values = random_keys();
   keys totals(values.size(), 1);
   const stopwatch watch;
   scan(values, totals);
@@ -70,30 +83,38 @@ double time_parallel_sort(key_source make) {
   return time_sort(make, [&](keys& values) { pool.spawn(weft::parallel_sort(values)).get(); });
 }
 
-double time_parallel_scan(key_source make) {
+double time_parallel_scan() {
   weft::work_stealing_pool pool({.threads = workers});
-  return time_scan(make, [&](const keys& values, keys& totals) {
+  return time_scan([&](const keys& values, keys& totals) {
     pool.spawn(weft::parallel_scan(values, totals)).get();
   });
 }
 
-void add_keys(suite& all, const std::string& shape, key_source make) {
+/// It reads the keys once, where a parallel scan reads some of them twice.
+void scan_on_one_thread(const keys& values, keys& totals) {
+  std::inclusive_scan(values.begin(), values.end(), totals.begin());
+}
+
+void add_sort(suite& all, const std::string& shape, key_source make) {
   all.push_back({"parallel_sort, " + shape + " keys",
                  "ms",
                  {{"weft", [make] { return time_parallel_sort(make); }},
-                  {"oneTBB", [make] { return time_sort(make, with_tbb::sort); }}}});
-  all.push_back({"parallel_scan, " + shape + " keys",
-                 "ms",
-                 {{"weft", [make] { return time_parallel_scan(make); }},
-                  {"oneTBB", [make] { return time_scan(make, with_tbb::scan); }}}});
+                  {"oneTBB", [make] { return time_sort(make, with_tbb::sort); }},
+                  {"Boost.Sort", [make] { return time_sort(make, with_boost::sort); }}}});
 }
 
 }  // namespace
 
 void add_sort_and_scan(suite& all) {
-  add_keys(all, "random", random_keys);
-  add_keys(all, "sorted", sorted_keys);
-  add_keys(all, "mostly equal", mostly_equal_keys);
+  add_sort(all, "random", random_keys);
+  add_sort(all, "sorted", sorted_keys);
+  add_sort(all, "nearly sorted", nearly_sorted_keys);
+  add_sort(all, "mostly equal", mostly_equal_keys);
+  all.push_back({"parallel_scan",
+                 "ms",
+                 {{"weft", time_parallel_scan},
+                  {"oneTBB", [] { return time_scan(with_tbb::scan); }},
+                  {"std::inclusive_scan", [] { return time_scan(scan_on_one_thread); }}}});
 }
 
 }  // namespace bench
