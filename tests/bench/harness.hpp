@@ -9,7 +9,10 @@
 
 namespace bench {
 
-inline constexpr int workers = 2;
+/// For the work that is not swept, whose shape suits two threads.
+inline constexpr int usual_workers = 2;
+/// The threads of each contender. A comparison is made and run under one value of it.
+inline int workers = usual_workers;
 
 struct contender {
   std::string name;
@@ -17,7 +20,8 @@ struct contender {
   std::function<double()> run;
 };
 
-/// Rows of the table. The first contender is weft, and the others are shown as ratios to it.
+/// Rows of the table. The first contender is weft, and the others are shown as ratios to it. Those
+/// named "weft, ..." are no peers. catalogue.cpp says which comparisons are swept and charted.
 struct comparison {
   std::string name;
   std::string unit;
@@ -25,10 +29,6 @@ struct comparison {
 };
 
 using suite = std::vector<comparison>;
-
-/// Runs the contenders in turn, `rounds` times after one round of warm-up, and prints their rows.
-void run(const comparison& rows, int rounds);
-void print_heading();
 
 void check(std::int64_t got, std::int64_t expected);
 
