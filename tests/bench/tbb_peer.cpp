@@ -1,4 +1,5 @@
 #include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/parallel_reduce.h>
 #include <tbb/parallel_scan.h>
@@ -8,6 +9,7 @@
 
 #include <bit>
 #include <numeric>
+#include <optional>
 
 #include "harness.hpp"
 #include "workloads.hpp"
@@ -15,9 +17,18 @@
 namespace bench::with_tbb {
 namespace {
 
+struct sized_arena {
+  /// Without it, oneTBB starts no more threads than there are CPUs.
+  tbb::global_control limit{tbb::global_control::max_allowed_parallelism,
+                            static_cast<std::size_t>(workers)};
+  tbb::task_arena arena{workers};
+};
+
+/// It lasts until `workers` changes, so the round of warm-up starts its threads.
 tbb::task_arena& arena() {
-  static tbb::task_arena shared(workers);
-  return shared;
+  static std::optional<sized_arena> shared;
+  if (!shared || shared->arena.max_concurrency() != workers) shared.emplace();
+  return shared->arena;
 }
 
 std::int64_t fib_task(int n) {
