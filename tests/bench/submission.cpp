@@ -56,7 +56,9 @@ double time_timers(std::int64_t count) {
   return time_checked(work, count);
 }
 
-double time_jdk(const std::string& work) { return run_peer(JDK_PEER_COMMAND, work, million); }
+double time_jdk(const std::string& work) {
+  return run_peer(JDK_PEER_COMMAND " " + std::to_string(workers), work, million);
+}
 
 }  // namespace
 
@@ -65,7 +67,7 @@ void add_submission(suite& all) {
     return execute_on(weft::work_stealing_pool({.threads = workers}), million);
   };
   all.push_back(
-      {"a million execute calls to fixed(2)",
+      {"a million execute calls to a fixed pool",
        "ms",
        {{"weft", [] { return time_execute(million, workers); }},
         {"Asio", [] { return time_checked([] { return with_asio::execute(million); }, million); }},
