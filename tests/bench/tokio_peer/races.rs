@@ -3,18 +3,39 @@
 use crate::messaging::send_all;
 use crate::sum_of;
 use std::future::Future;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 use std::time::Duration;
 use tokio::select;
 use tokio::sync::{mpsc, Notify};
-use tokio::task::{yield_now, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
+
+/// Goes to the back of the queue, as `weft::yield` does. tokio's own `yield_now` also waits for a
+/// poll of the I/O driver, which is a system call.
+#[derive(Default)]
+struct Requeue {
+    queued: bool,
+}
+
+impl Future for Requeue {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
+        if std::mem::replace(&mut self.queued, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
 
 pub async fn give(number: i64) -> i64 {
     number
 }
 
 pub async fn yield_once(number: i64) -> i64 {
-    yield_now().await;
+    Requeue::default().await;
     number
 }
 
