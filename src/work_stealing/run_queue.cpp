@@ -49,6 +49,8 @@ work* run_queue::steal(run_queue& own, time_point now) noexcept {
   if (item != nullptr) return item;
 
   const std::int64_t size = queue_.size_hint();
+  // A queue at rest leaves both lines shared, so that any number of thieves look for free.
+  if (same_slot && size == 0 && pops == pops_when_drained && !was_in_use()) return nullptr;
   in_use_.store(!same_slot || size > 0 || pops > pops_when_drained, relaxed);
   slot_uses_seen_.store(slot_uses, relaxed);
   pops_when_drained_.store(pops + size, relaxed);
