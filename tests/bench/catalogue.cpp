@@ -22,6 +22,8 @@ constexpr auto catalogue = std::to_array<catalogue_entry>({
     {"fork-join: fib*", pool_size::swept, "fib"},
     {"fork-join: skynet*", pool_size::swept, "skynet"},
     {"fork-join: * queens", pool_size::swept, "n-queens"},
+    {"short loops: from the main thread", pool_size::swept, "short parallel_for"},
+    {"short loops: *", pool_size::swept},
     {"parallel_for, even", pool_size::swept, "long parallel_for"},
     {"parallel_sort, random keys", pool_size::swept, "sort, random keys"},
     {"parallel_sort, nearly sorted keys", pool_size::fixed, "sort, nearly sorted keys"},
@@ -57,8 +59,9 @@ catalogue_entry entry_for(const std::string& name) {
 
 suite all_comparisons() {
   suite all;
-  for (const auto add : {add_fork_join, add_loops, add_sort_and_scan, add_submission, add_messaging,
-                         add_races, add_io, add_copy, add_tls, add_latency, add_memory, add_idle}) {
+  for (const auto add :
+       {add_fork_join, add_loops, add_short_loops, add_sort_and_scan, add_submission, add_messaging,
+        add_races, add_io, add_copy, add_tls, add_latency, add_memory, add_idle}) {
     add(all);
   }
   return all;

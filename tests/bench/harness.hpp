@@ -59,6 +59,7 @@ double heap_bytes();
 
 void add_fork_join(suite& all);
 void add_loops(suite& all);
+void add_short_loops(suite& all);
 void add_sort_and_scan(suite& all);
 void add_submission(suite& all);
 void add_messaging(suite& all);

@@ -46,7 +46,7 @@ double time_parallel_for() {
   weft::work_stealing_pool pool({.threads = workers});
   return time_fill<Load>([&](std::int32_t* out) {
     const auto body = [out](std::int64_t i) { out[i] = static_cast<std::int32_t>(Load::step(i)); };
-    pool.spawn(weft::parallel_for(0, Load::count, body)).get();
+    pool.block_on(weft::parallel_for(0, Load::count, body));
   });
 }
 
@@ -56,9 +56,8 @@ double time_parallel_reduce() {
   const auto step = [](std::int64_t i) { return Load::step(i); };
   return time_checked(
       [&] {
-        return pool
-            .spawn(weft::parallel_reduce(0, Load::count, std::int64_t{0}, step, std::plus<>()))
-            .get();
+        return pool.block_on(
+            weft::parallel_reduce(0, Load::count, std::int64_t{0}, step, std::plus<>()));
       },
       expected_sum<Load>());
 }

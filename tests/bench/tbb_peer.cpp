@@ -10,8 +10,10 @@
 #include <bit>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 #include "harness.hpp"
+#include "short_loops.hpp"
 #include "workloads.hpp"
 
 namespace bench::with_tbb {
@@ -70,6 +72,24 @@ void queens_task(board placed, int row, std::int64_t& solutions) {
   solutions = std::reduce(below.begin(), below.end());
 }
 
+/// Calls `step(i)` for each index, from a loop that the compiler can vectorise.
+template <class Step>
+void for_each_index(int first, int last, partitioner kind, Step step) {
+  const auto body = [step](const tbb::blocked_range<int>& part) {
+    for (int i = part.begin(), end = part.end(); i < end; ++i) step(i);
+  };
+  if (kind == partitioner::fixed) {
+    tbb::parallel_for(tbb::blocked_range(first, last), body, tbb::static_partitioner());
+  } else {
+    tbb::parallel_for(tbb::blocked_range(first, last), body);
+  }
+}
+
+void add_one(std::span<float> values, partitioner kind) {
+  for_each_index(0, static_cast<int>(values.size()), kind,
+                 [data = values.data()](int i) { data[i] += 1; });
+}
+
 }  // namespace
 
 std::int64_t fib(int n) {
@@ -105,6 +125,32 @@ std::int64_t sum() {
           return total;
         },
         std::plus<>());
+  });
+}
+
+void add_ones(std::span<float> values, partitioner kind) {
+  arena().execute([=] {
+    for (int loop = 0; loop < short_loops; ++loop) add_one(values, kind);
+  });
+}
+
+void add_ones_nested(std::span<float> values, partitioner kind) {
+  const auto add_to_row = [=](std::size_t row) {
+    add_one(values.subspan(row * nested_columns, nested_columns), kind);
+  };
+  arena().execute([&] {
+    for (int sweep = 0; sweep < nested_sweeps; ++sweep) {
+      for_each_index(0, nested_rows, kind, add_to_row);
+    }
+  });
+}
+
+void relax(std::span<float> even, std::span<float> odd, partitioner kind) {
+  arena().execute([&] {
+    for (int sweep = 0; sweep < stencil_sweeps; ++sweep, std::swap(even, odd)) {
+      for_each_index(1, stencil_side - 1, kind,
+                     [=](int row) { relax_row(even.data(), odd.data(), row); });
+    }
   });
 }
 

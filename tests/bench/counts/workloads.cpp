@@ -71,7 +71,7 @@ measurement short_loops(int workers) {
   };
   measurement result = measure(loops, [&] {
     for (int i = 0; i < loops; ++i) {
-      pool.spawn(weft::parallel_for(0, floats / floats_per_step, body)).get();
+      pool.block_on(weft::parallel_for(0, floats / floats_per_step, body));
     }
   });
   expect_result(std::ranges::count(values, 2.0F * loops) == floats);
