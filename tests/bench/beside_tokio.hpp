@@ -7,6 +7,7 @@
 #include <weft/coro/task.hpp>
 #include <weft/executor.hpp>
 
+#include "echo_client.hpp"
 #include "harness.hpp"
 
 namespace bench {
@@ -21,6 +22,8 @@ contender on_weft(workload work, std::int64_t count, std::string name = "weft",
                   int threads = workers);
 /// `work` is a name from tokio_peer/main.rs.
 contender on_tokio(std::string work, std::int64_t count, std::string name = "tokio");
+
+echo_server tokio_echo_server(int threads);
 
 comparison beside_tokio(std::string name, workload work, std::string tokio_work,
                         std::int64_t count);

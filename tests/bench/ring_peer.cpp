@@ -30,7 +30,8 @@ void queue_next(io_uring& ring, ring_client& client, std::size_t size) {
 
 }  // namespace
 
-void echo_on_bare_ring(int listener, int connections) {
+void echo_on_bare_ring(echo_service service) {
+  const auto [listener, connections, answers_once] = service;
   io_uring ring{};
   open_ring(ring, connections);
   std::vector<ring_client> clients(static_cast<std::size_t>(connections));
