@@ -56,14 +56,14 @@ std::string descriptor_state::name() const {
 }
 
 bool descriptor_state::add(io_operation& starting) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   if (is_closed()) return false;
   pending_.push_back(starting);
   return true;
 }
 
 void descriptor_state::remove(io_operation& ended) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   pending_.remove(ended);
 }
 
