@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <weft/coro/cancellation.hpp>
+#include <weft/coro/detail/cancel_scope.hpp>
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/event.hpp>
 #include <weft/coro/scope.hpp>
@@ -16,6 +17,7 @@
 #include <weft/io/serve.hpp>
 
 #include "back_off.hpp"
+#include "stop_source_pool.hpp"
 #include "system.hpp"
 
 namespace weft::detail {
@@ -91,12 +93,13 @@ class server {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
       semaphore::guard slot = co_await propagate(acquired);
       try {
-        task<task<>> accepting = source_.accept(draining_.get_token());
+        stop_source_pool::loan draining = draining_.borrow();
+        task<task<>> accepting = source_.accept(draining->get_token());
         status_or<task<>> accepted = co_await try_await(accepting);
         status ended = accepted.take_status();
         if (ended.is_cancelled()) co_await propagate(ended);
         ended.throw_if_failed();
-        handlers.spawn(run_connection(accepted.take(), std::move(slot)));
+        handlers.spawn(run_connection(accepted.take(), std::move(slot), std::move(draining)));
         shortage = fresh_back_off();
         accept_more(handlers);
         continue;
@@ -112,9 +115,7 @@ class server {
   void accept_more(scope& handlers) {
     for (int i = 1; i < accepted_per_turn; ++i) {
       semaphore::guard slot = slots_.try_acquire();
-      task<> accepted = slot ? source_.accept_queued(draining_.get_token()) : task<>();
-      if (!accepted.valid()) return;
-      handlers.spawn(run_connection(std::move(accepted), std::move(slot)));
+      if (!slot || !spawn_queued(handlers, std::move(slot))) return;
     }
   }
 
@@ -122,16 +123,26 @@ class server {
   void accept_backlog(scope& handlers) {
     try {
       for (int i = 0; i < most_accepted_in_drain; ++i) {
-        task<> accepted = source_.accept_queued(draining_.get_token());
-        if (!accepted.valid()) return;
-        handlers.spawn(run_connection(std::move(accepted), semaphore::guard()));
+        if (!spawn_queued(handlers, semaphore::guard())) return;
       }
     } catch (...) {
       tolerate_shortage();
     }
   }
 
-  task<> run_connection(task<> handling, semaphore::guard slot) {
+  /// False if no connection is queued.
+  bool spawn_queued(scope& handlers, semaphore::guard slot) {
+    stop_source_pool::loan draining = draining_.borrow();
+    task<> accepted = source_.accept_queued(draining->get_token());
+    if (!accepted.valid()) return false;
+    handlers.spawn(run_connection(std::move(accepted), std::move(slot), std::move(draining)));
+    return true;
+  }
+
+  task<> run_connection(task<> handling, semaphore::guard slot,
+                        [[maybe_unused]] stop_source_pool::loan draining) {
+    // Or each wait would take the lock of the scope that all connections share.
+    const cancel_scope own;
     status ended;
     if (!slot) {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());
@@ -151,7 +162,7 @@ class server {
   any_duration grace_period_;
   std::stop_token drain_;
   semaphore slots_;
-  std::stop_source draining_;
+  stop_source_pool draining_;
   event drain_begun_;
   std::atomic<std::int64_t> cut_connections_{0};  // Relaxed: it is read after the handlers' join.
 };

@@ -1,5 +1,11 @@
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <mutex>
 #include <stop_token>
 #include <vector>
+
+#include <weft/coro/detail/thread_state.hpp>
 
 #include "io_support.hpp"
 #include "support/captured.hpp"
@@ -106,6 +112,65 @@ TEST_F(Serve, CancellingItCancelsTheHandlersAtOnceEvenInADrain) {
     EXPECT_EQ(sync_wait(read_to_end(client)), "hi");
   }
   EXPECT_TRUE(errors_.lines().empty());
+}
+
+/// The test holds every lock above a connection's own, so a wait that took one would hang.
+TEST_F(Serve, AWaitTakesNoLockThatConnectionsShare) {
+  std::vector<detail::stop_node*> nodes;
+  const auto echo_in_three_ways = [&](unix_stream peer, std::stop_token draining) -> task<> {
+    nodes.push_back(detail::this_thread.node);
+    for (;;) {
+      std::string text = co_await read_text(peer, 1);
+      co_await peer.write_all(text);
+      text = co_await with_timeout(read_text(peer, 1), 1h);
+      co_await peer.write_all(text);
+      text = co_await with_stop_token(read_text(peer, 1), draining);
+      co_await peer.write_all(text);
+    }
+  };
+  std::array clients{connect(), connect()};
+  future<> server = executor_.spawn(serve(listener_, echo_in_three_ways));
+  executor_.run_until_idle();
+  ASSERT_EQ(nodes.size(), 2U);
+  ASSERT_NE(nodes[0], nodes[1]);
+  ASSERT_EQ(nodes[0]->parent(), nodes[1]->parent());
+
+  std::vector<std::unique_lock<detail::futex_mutex>> held;
+  for (auto* shared = nodes[0]->parent(); shared != nullptr; shared = shared->parent()) {
+    held.emplace_back(shared->lock());
+  }
+  for (const char letter : std::string_view("abcd")) {
+    ::send(clients[0].native_handle(), &letter, 1, 0);
+    executor_.run_until_idle();
+  }
+  held.clear();
+  EXPECT_EQ(sync_wait(read_text(clients[0], 4)), "abcd");
+  server.cancel();
+  executor_.run_until_idle();
+}
+
+TEST_F(Serve, OpenConnectionsShareNoDrainingTokenAndOneThatIsKeptIsStillStopped) {
+  std::vector<std::stop_token> kept;
+  const auto keep_token = [&](unix_stream peer, std::stop_token draining) -> task<> {
+    kept.push_back(std::move(draining));
+    static_cast<void>(co_await read_to_end(peer));
+  };
+  const future<> server = executor_.spawn(serve(listener_, keep_token, {}, drain_.get_token()));
+  constexpr std::size_t pairs = 10;
+  for (std::size_t i = 0; i < pairs; ++i) {
+    const std::array clients{connect(), connect()};
+    executor_.run_until_idle();
+    ASSERT_EQ(kept.size(), 2 * (i + 1));
+    EXPECT_NE(kept[2 * i], kept[(2 * i) + 1]);
+  }
+  // Sources are used again, so a server's memory does not grow with the connections it has had.
+  const auto is_reused = [&](const auto& token) { return std::ranges::count(kept, token) > 1; };
+  EXPECT_TRUE(std::ranges::any_of(kept, is_reused));
+
+  EXPECT_TRUE(std::ranges::none_of(kept, &std::stop_token::stop_requested));
+  drain_.request_stop();
+  executor_.run_until_idle();
+  EXPECT_TRUE(std::ranges::all_of(kept, &std::stop_token::stop_requested));
 }
 
 TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
