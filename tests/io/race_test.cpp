@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <latch>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -240,6 +241,34 @@ TEST(StuckWorker, AReadThatItBeginsWhileTheWatchdogIsParkedStillEnds) {
     co_return;
   };
   pool.spawn(when_all(read(), block())).get();
+}
+
+TEST(StuckWorker, TheRestOfItsBatchOfCompletionsStillRuns) {
+  work_stealing_pool pool({.threads = 2, .stall_threshold = 0s});
+  auto ends = unix_stream::pair();
+  std::latch both_woken(2);
+  const auto meet_when_readable = [&]() -> task<> {
+    co_await wait_readable(ends.first.native_handle());
+    both_woken.arrive_and_wait();
+  };
+  // With no thief, both waits begin on one worker, and one event ends them together.
+  gate other_worker_held;
+  gate release;
+  pool.execute([&] {
+    other_worker_held.open();
+    release.wait();
+  });
+  other_worker_held.wait();
+  future<> first = pool.spawn(meet_when_readable());
+  future<> second = pool.spawn(meet_when_readable());
+  while (pool.stats().io_in_flight_count < 2) std::this_thread::yield();
+  release.open();
+  while (pool.stats().completed_task_count < 1) std::this_thread::yield();
+  wait_until_other_threads_sleep();
+
+  ::send(ends.second.native_handle(), "x", 1, 0);
+  first.get();
+  second.get();
 }
 
 TEST(Waiting, HoldsNoThreadEvenForAWriteToAPeerThatHasHalfClosed) {
