@@ -197,7 +197,10 @@ echo_figures measure_echo(const echo_server& server, int connections, int round_
   const std::vector<double> times = exchange(ring, all, round_trips);
   const double took = watch.nanoseconds();
 
-  for (const connection& each : all) ::close(each.fd);
+  for (const connection& each : all) {
+    ::shutdown(each.fd, SHUT_WR);  // The server reads this end of the stream, and not the reset.
+    close_with_reset(each.fd);
+  }
   io_uring_queue_exit(&ring);
   serving.join();
   return {.nanoseconds_each = took / round_trips,
