@@ -51,13 +51,13 @@ class token_bridge final : public stop_listener, private work {
 
 void stop_batch::claim(stop_listener& listener) noexcept {
   if (!listener.claim_stop()) return;
-  listener.next_claimed_ = nullptr;
-  (head_ == nullptr ? head_ : tail_->next_claimed_) = &listener;
+  listener.next_claimed = nullptr;
+  (head_ == nullptr ? head_ : tail_->next_claimed) = &listener;
   tail_ = &listener;
 }
 
 void stop_batch::deliver() noexcept {
-  while (head_ != nullptr) std::exchange(head_, head_->next_claimed_)->deliver_stop(*this);
+  while (head_ != nullptr) std::exchange(head_, head_->next_claimed)->deliver_stop(*this);
 }
 
 stop_node::stop_node(link_kind kind, task_context context) noexcept

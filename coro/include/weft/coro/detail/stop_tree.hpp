@@ -58,7 +58,15 @@ class stop_link : public list_hook<stop_link> {
   std::atomic<std::uint32_t> state_;
 };
 
-class stop_listener : public stop_link {
+class stop_listener;
+
+/// A listener's place in a `stop_batch`. As the first base, it leaves the four bytes at the end of
+/// `stop_link` to the derived class.
+struct claimed_hook {
+  stop_listener* next_claimed = nullptr;
+};
+
+class stop_listener : private claimed_hook, public stop_link {
  public:
   /// Called under the tree's locks. True asks for `deliver_stop`, and the listener must then stay
   /// alive until it comes.
@@ -72,7 +80,6 @@ class stop_listener : public stop_link {
 
  private:
   friend stop_batch;
-  stop_listener* next_claimed_ = nullptr;
 };
 
 /// Claimed listeners. The destructor tells them, so it must run with no lock held (S6).

@@ -98,9 +98,10 @@ class wait : public stop_listener, public native_awaiter {
   void deliver_stop(stop_batch& batch) noexcept final;
   void resume(stop_batch& stops) noexcept;
 
+  // Four bytes, which fill up the base.
   wait_state<> state_;
-  wait_source source_;
-  if_stopped policy_;
+  wait_source source_ : 2;
+  if_stopped policy_ : 1;
   bool cancelled_ = false;
   bool is_arm_ = false;
   union {
