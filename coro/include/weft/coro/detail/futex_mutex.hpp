@@ -19,6 +19,11 @@ class futex_mutex {
     if (state_.exchange(unlocked, std::memory_order_release) == contended) wake(&state_);
   }
 
+  /// Acquire pairs with the releases: if it is free, the caller has seen what its holders did.
+  [[nodiscard]] bool is_locked() const noexcept {
+    return state_.load(std::memory_order_acquire) != unlocked;
+  }
+
  private:
   friend class brief_lock_guard;
 
