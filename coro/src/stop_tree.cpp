@@ -106,6 +106,8 @@ void stop_node::detach() noexcept {
 }
 
 void stop_node::drop_token() noexcept {
+  // Only the tasks below change the list, and they have ended.
+  if (!lock_.is_locked() && children_.empty()) return;
   const brief_lock_guard lock(lock_);
   if (token_bridge* const bridge = token_bridge::in(children_)) {
     children_.remove(*bridge);
