@@ -185,7 +185,9 @@ class stop_node : public stop_link {
   }
 
  protected:
-  /// Of a cancel scope that no other thread knows yet.
+  /// Of a cancel scope.
+  [[nodiscard]] task_context own_context() const noexcept { return context_; }
+  /// Of a cancel scope with nothing below it, which is in no tree.
   void set_context(task_context context) noexcept { context_ = context; }
 
  private:
