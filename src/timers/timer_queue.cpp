@@ -20,22 +20,24 @@ bool timer_queue::remove(timer& entry) noexcept {
 }
 
 bool timer_queue::disarm(timer& entry) noexcept {
-  const lock_guard lock(lock_);
+  const brief_lock_guard lock(lock_);
   return remove(entry);
 }
 
 void timer_queue::expire(time_point now) noexcept {
-  if (earliest() > now) return;
-  constexpr int batch = 1024;
+  constexpr int most_expired = 1024;
   stop_batch stops;  // Delivered after the lock is released.
-  const lock_guard lock(lock_);
-  for (int i = 0; i < batch; ++i) {
-    timer* const due = wheel_.pop_due(now);
-    if (due == nullptr) break;
-    count(-1);
-    due->expire(stops);
+  for (int expired = 0; expired < most_expired && earliest() <= now;) {
+    const lock_guard lock(lock_);
+    int steps = steps_per_hold;
+    while (timer* const due = wheel_.pop_due(now, steps)) {
+      count(-1);
+      ++expired;
+      due->expire(stops);
+    }
+    refresh_earliest();
+    if (steps > 0) return;
   }
-  refresh_earliest();
 }
 
 time_point timer_queue::next_deadline() noexcept {

@@ -27,6 +27,9 @@ class timer_owner {
 /// A timer wheel that any thread may use, and that wakes its owner when its sleep must end sooner.
 class timer_queue final : public timer_service {
  public:
+  /// `expire` lets go of the lock after it has moved or expired this many timers.
+  static constexpr int steps_per_hold = 64;
+
   explicit timer_queue(timer_owner& owner) noexcept : owner_(owner) {}
 
   void arm(timer& entry) noexcept override {
@@ -37,7 +40,7 @@ class timer_queue final : public timer_service {
   /// Arms `entry` if `allowed()`, which runs under the lock.
   template <std::predicate Allowed>
   bool arm_if(timer& entry, Allowed allowed) noexcept {
-    const lock_guard lock(lock_);
+    const brief_lock_guard lock(lock_);
     if (!allowed()) return false;
     insert(entry);
     return true;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "platform/prefetch.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -31,28 +33,47 @@ timer_wheel::position timer_wheel::first_occupied() const noexcept {
   return {.level = level_count, .slot = 0};
 }
 
-void timer_wheel::insert(timer& entry) noexcept {
-  entry.deadline = std::max(entry.deadline, cursor_);
-  const auto [height, slot] = position_of(entry.deadline);
+intrusive_list<timer>& timer_wheel::occupy(time_point deadline) noexcept {
+  const auto [height, slot] = position_of(deadline);
   level& home = levels_[height];
   home.earliest[slot] =
-      home.slots[slot].empty() ? entry.deadline : std::min(home.earliest[slot], entry.deadline);
-  home.slots[slot].push_back(entry);
+      home.slots[slot].empty() ? deadline : std::min(home.earliest[slot], deadline);
   home.occupied |= bit(slot);
+  return home.slots[slot];
+}
+
+void timer_wheel::insert(timer& entry) noexcept {
+  entry.deadline = std::max(entry.deadline, cursor_);
+  occupy(entry.deadline).push_back(entry);
 }
 
 bool timer_wheel::remove(timer& entry) noexcept {
   if (entry.after == nullptr) return false;
   const auto [height, slot] = position_of(entry.deadline);
   level& home = levels_[height];
-  home.slots[slot].remove(entry);
+  // A list only matters to its first element, so any will do for the rest of `moving_`.
+  (moving_.front() == &entry ? moving_ : home.slots[slot]).remove(entry);
   if (home.slots[slot].empty()) home.occupied &= ~bit(slot);
+  // Timers tend to go in the order in which they came, and taking the next writes to this one.
+  prefetch_to_write(entry.after->after, sizeof(list_hook<timer>));
   entry.after = nullptr;
   return true;
 }
 
-timer* timer_wheel::pop_due(time_point now) noexcept {
-  for (;;) {
+/// From the back to the front, so that each goes ahead of the equals that came after it.
+void timer_wheel::move_one_down() noexcept {
+  auto& last = static_cast<timer&>(*moving_.front()->before);
+  moving_.remove(last);
+  occupy(last.deadline).push_front(last);
+}
+
+timer* timer_wheel::pop_due(time_point now, int& steps) noexcept {
+  while (steps > 0) {
+    if (!moving_.empty()) {
+      move_one_down();
+      --steps;
+      continue;
+    }
     const auto [height, slot] = first_occupied();
     if (height == level_count) return nullptr;
     level& home = levels_[height];
@@ -63,15 +84,17 @@ timer* timer_wheel::pop_due(time_point now) noexcept {
     if (height == 0) {
       timer* const due = home.slots[slot].front();
       remove(*due);
+      --steps;
       return due;
     }
-    intrusive_list<timer> moving(std::move(home.slots[slot]));
+    moving_.append(home.slots[slot]);
     home.occupied &= ~bit(slot);
-    while (timer* const entry = moving.pop_front()) insert(*entry);
   }
+  return nullptr;
 }
 
 time_point timer_wheel::earliest() const noexcept {
+  if (!moving_.empty()) return cursor_;
   const auto [height, slot] = first_occupied();
   return height == level_count ? time_point::max() : levels_[height].earliest[slot];
 }

@@ -13,14 +13,18 @@ namespace weft::detail {
 /// its slot is that digit. The cursor does not tick: it jumps to the earliest deadline of the first
 /// occupied slot, whose timers then move down. So timers come out in exact order, first in, first
 /// out among equals, and a lone far timer costs one wake-up.
+///
+/// A slot may hold any number of timers, so they move down in *steps* of one, between which the
+/// wheel may be used.
 class timer_wheel {
  public:
   /// O(1). A deadline before one that has expired is raised to it.
   void insert(timer& entry) noexcept;
   /// O(1). False if `entry` is not in the wheel.
   bool remove(timer& entry) noexcept;
-  /// Takes out the earliest timer, if it is due at `now`.
-  timer* pop_due(time_point now) noexcept;
+  /// Takes out the earliest timer, if it is due at `now`. Each timer that it moves or takes out
+  /// uses up one of `steps`, and it gives up once there are none.
+  timer* pop_due(time_point now, int& steps) noexcept;
 
   /// No timer is due before this. It is exact unless that timer was removed.
   [[nodiscard]] time_point earliest() const noexcept;
@@ -28,12 +32,14 @@ class timer_wheel {
   /// Calls `visit` for every timer. It may remove the one that it is given.
   template <class Visit>
   void for_each(Visit visit) {
-    for (level& each : levels_) {
-      for (intrusive_list<timer>& slot : each.slots) {
-        for (timer* entry = slot.front(); entry != nullptr;) {
-          visit(*std::exchange(entry, slot.next(*entry)));
-        }
+    const auto visit_all = [&](intrusive_list<timer>& list) {
+      for (timer* entry = list.front(); entry != nullptr;) {
+        visit(*std::exchange(entry, list.next(*entry)));
       }
+    };
+    visit_all(moving_);
+    for (level& each : levels_) {
+      for (intrusive_list<timer>& slot : each.slots) visit_all(slot);
     }
   }
 
@@ -56,8 +62,13 @@ class timer_wheel {
   [[nodiscard]] position position_of(time_point deadline) const noexcept;
   /// Its level is `level_count` if the wheel is empty.
   [[nodiscard]] position first_occupied() const noexcept;
+  /// Marks the slot for `deadline` as holding it.
+  intrusive_list<timer>& occupy(time_point deadline) noexcept;
+  void move_one_down() noexcept;
 
   time_point cursor_;
+  /// What is left of the slot that the cursor has jumped to.
+  intrusive_list<timer> moving_;
   std::array<level, level_count> levels_;
 };
 

@@ -8,11 +8,13 @@
 #include <cstdint>
 #include <cstdlib>
 #include <deque>
+#include <limits>
 #include <map>
 #include <memory>
 #include <set>
 #include <vector>
 
+#include "timers/timer_queue.hpp"
 #include "timers/timer_wheel.hpp"
 
 namespace weft::testing::timers::wheel_tests {
@@ -21,6 +23,11 @@ namespace {
 struct plain_timer final : detail::timer {
   void expire(detail::stop_batch& /*stops*/) noexcept override {}
 };
+
+detail::timer* pop_due(detail::timer_wheel& wheel, time_point now) {
+  int steps = std::numeric_limits<int>::max();
+  return wheel.pop_due(now, steps);
+}
 
 /// Does each step to both, and fails where they differ.
 class wheel_and_list {
@@ -53,13 +60,25 @@ class wheel_and_list {
     advance_to(next);
   }
 
+  /// To the first deadline, but stops after `steps`, perhaps in the middle of a slot.
+  void advance_partly(int steps) {
+    if (list_.empty() || list_.begin()->first == time_point::max()) return;
+    now_ = std::max(now_, list_.begin()->first);
+    while (const detail::timer* const due = wheel_->pop_due(now_, steps)) {
+      RC_ASSERT(due == list_.begin()->second);
+      list_.erase(list_.begin());
+    }
+    compare_contents();
+    list_changed();
+  }
+
   void advance_to(time_point time) {
     now_ = std::max(now_, time);
     while (!list_.empty() && list_.begin()->first <= now_) {
-      RC_ASSERT(wheel_->pop_due(now_) == list_.begin()->second);
+      RC_ASSERT(pop_due(*wheel_, now_) == list_.begin()->second);
       list_.erase(list_.begin());
     }
-    RC_ASSERT(wheel_->pop_due(now_) == nullptr);
+    RC_ASSERT(pop_due(*wheel_, now_) == nullptr);
     // Otherwise its owner would spin.
     RC_ASSERT(wheel_->earliest() > now_ || now_ == time_point::max());
     list_changed();
@@ -122,6 +141,9 @@ void take_step(wheel_and_list& both, std::uint64_t random) {
     case 4:
       both.add(span_of(argument, 14));
       break;
+    case 5:
+      both.advance_partly(static_cast<int>(argument % 4) + 1);
+      break;
     default:
       both.add(span_of(argument, 63));
   }
@@ -147,7 +169,60 @@ TEST(TimerWheel, ADeadlineInThePastIsDueAtOnce) {
     plain_timer entry;
     entry.deadline = deadline;
     wheel->insert(entry);
-    EXPECT_EQ(wheel->pop_due(now), &entry);
+    EXPECT_EQ(pop_due(*wheel, now), &entry);
+  }
+}
+
+TEST(TimerWheel, AFullSlotMovesDownInStepsAndEqualsKeepTheirOrderMeanwhile) {
+  const auto wheel = std::make_unique<detail::timer_wheel>();
+  const time_point due{std::chrono::hours(1)};
+  std::deque<plain_timer> timers(100);
+  for (plain_timer& each : timers) {
+    each.deadline = due;
+    wheel->insert(each);
+  }
+  int steps = 10;
+  EXPECT_EQ(wheel->pop_due(due, steps), nullptr);
+  EXPECT_EQ(steps, 0);
+  EXPECT_EQ(wheel->earliest(), due);
+
+  timers.emplace_back().deadline = due;
+  wheel->insert(timers.back());
+  const std::set<std::size_t> removed{0, 50, 89, 90, 99};  // Some have moved, and some have not.
+  for (const std::size_t i : removed) EXPECT_TRUE(wheel->remove(timers[i]));
+  for (std::size_t i = 0; i < timers.size(); ++i) {
+    if (removed.contains(i)) continue;
+    EXPECT_EQ(pop_due(*wheel, due), &timers[i]) << i;
+  }
+  EXPECT_EQ(wheel->earliest(), time_point::max());
+}
+
+TEST(TimerQueue, OneHoldOfTheLockExpiresABoundedNumber) {
+  struct idle_owner final : detail::timer_owner {
+    void on_earlier_deadline() noexcept override {}
+  } owner;
+  // `earliest` changes only at the end of a hold, and so tells the holds apart.
+  struct counting_timer final : detail::timer {
+    void expire(detail::stop_batch& /*stops*/) noexcept override {
+      ++(*by_hold)[queue->earliest()];
+    }
+    const detail::timer_queue* queue = nullptr;
+    std::map<time_point, int>* by_hold = nullptr;
+  };
+  const auto queue = std::make_unique<detail::timer_queue>(owner);
+  std::map<time_point, int> by_hold;
+  std::deque<counting_timer> timers(1000);
+  time_point last{std::chrono::hours(1)};
+  for (counting_timer& each : timers) {
+    each.queue = queue.get();
+    each.by_hold = &by_hold;
+    each.deadline = last += std::chrono::nanoseconds(1);
+    queue->arm(each);
+  }
+  queue->expire(last);
+  EXPECT_EQ(queue->size(), 0);
+  for (const auto& [hold, expired] : by_hold) {
+    EXPECT_LE(expired, detail::timer_queue::steps_per_hold);
   }
 }
 
