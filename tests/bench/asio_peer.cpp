@@ -72,18 +72,21 @@ std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count) {
   return ran;
 }
 
-std::int64_t arm_and_cancel(std::int64_t count) {
-  tally cancelled;
-  asio::thread_pool pool(workers);
-  std::vector<asio::steady_timer> timers;
-  timers.reserve(static_cast<std::size_t>(count));
-  for (std::int64_t i = 0; i < count; ++i) {
-    timers.emplace_back(pool, std::chrono::hours(1)).async_wait([&cancelled](error_code error) {
+std::int64_t arm_and_cancel(std::span<const std::chrono::microseconds> delays) {
+  using clock = std::chrono::steady_clock;
+  using timer =
+      asio::basic_waitable_timer<clock, asio::wait_traits<clock>, asio::io_context::executor_type>;
+  std::int64_t cancelled = 0;
+  asio::io_context context(1);
+  std::vector<timer> timers;
+  timers.reserve(delays.size());
+  for (const std::chrono::microseconds delay : delays) {
+    timers.emplace_back(context, delay).async_wait([&cancelled](error_code error) {
       cancelled += error == asio::error::operation_aborted ? 1 : 0;
     });
   }
-  for (asio::steady_timer& timer : timers) timer.cancel();
-  pool.join();
+  for (timer& each : timers) each.cancel();
+  context.run();
   return cancelled;
 }
 

@@ -1,4 +1,5 @@
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -40,24 +41,40 @@ std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count) {
   return ran;
 }
 
-double time_timers(std::int64_t count) {
-  const auto work = [count] {
-    weft::thread_pool pool = weft::executors::scheduled(workers);
-    std::vector<weft::future<>> timers;
-    timers.reserve(static_cast<std::size_t>(count));
-    for (std::int64_t i = 0; i < count; ++i) {
-      timers.push_back(pool.schedule_after(std::chrono::hours(1), [] {}));
-    }
-    std::int64_t cancelled = 0;
-    for (weft::future<>& timer : timers) cancelled += timer.cancel() ? 1 : 0;
-    drain(pool);
-    return cancelled;
-  };
-  return time_checked(work, count);
+/// Spread over an hour, from ten minutes on so that none expires. `JdkPeer` draws the same.
+std::vector<std::chrono::microseconds> spread_delays(std::int64_t count) {
+  constexpr std::uint64_t microseconds_per_hour = 3'600'000'000;
+  std::vector<std::chrono::microseconds> delays(static_cast<std::size_t>(count));
+  std::uint64_t random = 1;
+  for (std::chrono::microseconds& each : delays) {
+    random = (random * 6'364'136'223'846'793'005U) + 1'442'695'040'888'963'407U;
+    each = std::chrono::minutes(10) +
+           std::chrono::microseconds((random >> 16U) % microseconds_per_hour);
+  }
+  return delays;
+}
+
+std::int64_t arm_and_cancel(std::span<const std::chrono::microseconds> delays) {
+  weft::thread_pool pool = weft::executors::scheduled(workers);
+  std::vector<weft::future<>> timers;
+  timers.reserve(delays.size());
+  for (const std::chrono::microseconds delay : delays) {
+    timers.push_back(pool.schedule_after(delay, [] {}));
+  }
+  std::int64_t cancelled = 0;
+  for (weft::future<>& timer : timers) cancelled += timer.cancel() ? 1 : 0;
+  drain(pool);
+  return cancelled;
+}
+
+template <class Work>
+double time_timers(Work work, std::int64_t count) {
+  const std::vector<std::chrono::microseconds> delays = spread_delays(count);
+  return time_checked([&] { return work(delays); }, count);
 }
 
 double time_jdk(const std::string& work) {
-  return run_peer(JDK_PEER_COMMAND " " + std::to_string(workers), work, million);
+  return run_peer(JDK_PEER_COMMAND, work + " " + std::to_string(workers), million);
 }
 
 }  // namespace
@@ -85,13 +102,12 @@ void add_submission(suite& all) {
          {{"weft", timed(&execute_on_strands)}, {"Asio", timed(&with_asio::execute_on_strands)}}});
   }
   all.push_back(
-      {"a million timers, set and cancelled",
+      {"a million timers over an hour, cancelled",
        "ms",
-       {{"weft", [] { return time_timers(million); }},
-        {"Asio",
-         [] { return time_checked([] { return with_asio::arm_and_cancel(million); }, million); }},
+       {{"weft", [] { return time_timers(&arm_and_cancel, million); }},
+        {"Asio", [] { return time_timers(&with_asio::arm_and_cancel, million); }},
         {"JDK", [] { return time_jdk("timers"); }},
-        {"weft, 10x the size", [] { return time_timers(10 * million); }}}});
+        {"weft, 10x the size", [] { return time_timers(&arm_and_cancel, 10 * million); }}}});
 }
 
 }  // namespace bench
