@@ -11,12 +11,11 @@ namespace weft::detail {
 class reporter;
 class scheduler;
 
-/// The part of a job that most jobs do without.
-struct job_metadata {
+/// The part of a job that most jobs do without. The context of the job's cancel scope points to it,
+/// so the job needs no field for it.
+struct job_metadata : job_with_locals {
   std::string name{};
   int priority = 0;
-  /// What its cancel scope points to, if it has inherited task-local values.
-  job_with_locals context{};
   /// For the future of a strand's job, which may outlive these.
   struct {
     const scheduler* host = nullptr;

@@ -26,30 +26,39 @@ void drop_unless_claimed(work& item) noexcept {
 
 job_state::job_state(const job_options& options) : stop_node(link_kind::job, task_context(this)) {
   if (options.name.empty() && options.priority == 0) return;
-  metadata_ = new job_metadata{.name = std::string(options.name), .priority = options.priority};
+  std::string name(options.name);  // First: no destructor would free the metadata if this threw.
+  metadata().name = std::move(name);
+  metadata().priority = options.priority;
 }
 
-job_state::~job_state() { delete metadata_; }
+job_state::~job_state() { delete metadata_if_any(); }
+
+job_metadata* job_state::metadata_if_any() const noexcept {
+  return static_cast<job_metadata*>(own_context().borrowed());
+}
 
 job_metadata& job_state::metadata() {
-  if (metadata_ == nullptr) metadata_ = new job_metadata;
-  return *metadata_;
+  if (job_metadata* const existing = metadata_if_any()) return *existing;
+  auto* const made = new job_metadata{{.job = this, .locals = nullptr}};
+  set_context(task_context(*made));
+  return *made;
 }
 
 std::string_view job_state::name() const noexcept {
-  return metadata_ != nullptr ? std::string_view(metadata_->name) : std::string_view();
+  const job_metadata* const data = metadata_if_any();
+  return data != nullptr ? std::string_view(data->name) : std::string_view();
 }
 
-int job_state::priority() const noexcept { return metadata_ != nullptr ? metadata_->priority : 0; }
+int job_state::priority() const noexcept {
+  const job_metadata* const data = metadata_if_any();
+  return data != nullptr ? data->priority : 0;
+}
 
 void job_state::inherit_from_caller() {
   if (const std::string_view callers = current_job_name(); !callers.empty() && name().empty()) {
     metadata().name = callers;
   }
-  if (const shared_locals* const locals = current_locals()) {
-    metadata().context = {.job = this, .locals = *locals};
-    set_context(task_context(metadata_->context));
-  }
+  if (const shared_locals* const locals = current_locals()) metadata().locals = *locals;
 }
 
 void job_state::free_captures() noexcept {
@@ -59,9 +68,10 @@ void job_state::free_captures() noexcept {
 }
 
 void job_state::free_locals() noexcept {
-  if (metadata_ == nullptr) return;
+  job_metadata* const data = metadata_if_any();
+  if (data == nullptr) return;
   ++jobs_being_freed;
-  metadata_->context.locals.reset();
+  data->locals.reset();
   --jobs_being_freed;
 }
 
@@ -83,15 +93,15 @@ void job_state::note_strand(const job_host& strand) {
 }
 
 bool job_state::is_on_its_strand() const noexcept {
-  return has(has_strand) && metadata_->strand.host == host();
+  return has(has_strand) && metadata_if_any()->strand.host == host();
 }
 
 const scheduler* job_state::runs_on() const noexcept {
-  return is_on_its_strand() ? metadata_->strand.thread_owner : host();
+  return is_on_its_strand() ? metadata_if_any()->strand.thread_owner : host();
 }
 
 const scheduler* job_state::runs_in() const noexcept {
-  return is_on_its_strand() ? metadata_->strand.outermost : nullptr;
+  return is_on_its_strand() ? metadata_if_any()->strand.outermost : nullptr;
 }
 
 bool job_state::is_callers_own() const noexcept {
@@ -234,11 +244,12 @@ void job_state::run_outside(blocking_runner run_coroutine) {
 }
 
 void job_state::report(std::exception_ptr error) noexcept {
-  if (metadata_ == nullptr || metadata_->errors == nullptr) {
+  const job_metadata* const data = metadata_if_any();
+  if (data == nullptr || data->errors == nullptr) {
     future_state::report(std::move(error));
     return;
   }
-  metadata_->errors->report(std::move(error), name());
+  data->errors->report(std::move(error), name());
 }
 
 void run_job(work& item) noexcept {

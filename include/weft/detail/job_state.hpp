@@ -93,7 +93,7 @@ class job_state : public future_state, public stop_node, public task_owner {
   void keep_reporter() noexcept;
   /// Rarely needed data, made on first use.
   job_metadata& metadata();
-  [[nodiscard]] job_metadata* metadata_if_any() const noexcept { return metadata_; }
+  [[nodiscard]] job_metadata* metadata_if_any() const noexcept;
 
   stage counted_as = stage::uncounted;
   place kept_in = place::elsewhere;
@@ -122,7 +122,6 @@ class job_state : public future_state, public stop_node, public task_owner {
   [[nodiscard]] bool is_on_its_strand() const noexcept;
 
   std::atomic<job_host*> host_{nullptr};
-  job_metadata* metadata_ = nullptr;
 };
 
 /// The `work::run` of a job that nobody has claimed yet.

@@ -17,28 +17,32 @@ struct job_with_locals {
 };
 
 /// What a cancel scope passes on to the tasks in it: their job and their task-local values. It is
-/// one word, tagged if there are values, so that a program without any pays no memory for them.
+/// one word, tagged if it may have values, so that a program without any pays no memory for them.
 class task_context {
  public:
   explicit task_context(job_state* job) noexcept : word_(reinterpret_cast<std::uintptr_t>(job)) {}
   /// Borrows `both`.
-  explicit task_context(const job_with_locals& both) noexcept
-      : word_(reinterpret_cast<std::uintptr_t>(&both) | has_locals) {}
+  explicit task_context(job_with_locals& both) noexcept
+      : word_(reinterpret_cast<std::uintptr_t>(&both) | borrows) {}
 
   // NOLINTBEGIN(performance-no-int-to-ptr): the word is a tagged pointer.
   [[nodiscard]] job_state* job() const noexcept {
-    return (word_ & has_locals) != 0 ? both().job : reinterpret_cast<job_state*>(word_);
+    return (word_ & borrows) != 0 ? both().job : reinterpret_cast<job_state*>(word_);
   }
   /// Null if none is set.
   [[nodiscard]] const shared_locals* locals() const noexcept {
-    return (word_ & has_locals) != 0 ? &both().locals : nullptr;
+    return (word_ & borrows) != 0 && both().locals != nullptr ? &both().locals : nullptr;
+  }
+  /// What it borrows, or null.
+  [[nodiscard]] job_with_locals* borrowed() const noexcept {
+    return (word_ & borrows) != 0 ? &both() : nullptr;
   }
 
  private:
-  static constexpr std::uintptr_t has_locals = 1;
+  static constexpr std::uintptr_t borrows = 1;
 
-  [[nodiscard]] const job_with_locals& both() const noexcept {
-    return *reinterpret_cast<const job_with_locals*>(word_ - has_locals);
+  [[nodiscard]] job_with_locals& both() const noexcept {
+    return *reinterpret_cast<job_with_locals*>(word_ - borrows);
   }
   // NOLINTEND(performance-no-int-to-ptr)
 
