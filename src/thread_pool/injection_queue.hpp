@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -37,6 +38,8 @@ class alignas(cache_line) injection_queue {
   std::atomic<std::int64_t> room_{0};
   std::atomic<std::int64_t> count_{0};
   job_list jobs_;
+  /// The last of `jobs_`, by their position in it.
+  std::array<job_state*, job_queue::lookahead> recent_{};
 };
 
 }  // namespace weft::detail

@@ -58,6 +58,7 @@ void job_queue::append(job_list& jobs, std::int64_t count) noexcept {
 
 void job_queue::remove(job_state& job) noexcept {
   if (const int rank = rank_of(job); rank == 0) {
+    if (job.next != nullptr) prefetch_to_write(job.next, sizeof(job_state));
     ordinary_.remove(job);
     prefetch_second(ordinary_);
   } else {

@@ -15,6 +15,10 @@ using job_list = intrusive_list<job_state, stop_link>;
 /// The queue of a `thread_pool`, of any kind. For one thread at a time.
 class job_queue {
  public:
+  /// A list can only be fetched from its submitter's core one job after the other. So a queued
+  /// job's `work::next` may name the job this many places behind it, as a hint for prefetching.
+  static constexpr int lookahead = 8;
+
   explicit job_queue(queue_spec spec) noexcept : spec_(spec) {}
 
   /// Of the same kind. Jobs beyond its capacity stay.
