@@ -1,5 +1,6 @@
 #include "executor/executor_core.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
@@ -15,10 +16,16 @@ std::string name_or_number(std::string name) {
   return "pool-" + std::to_string(pools.fetch_add(1, std::memory_order_relaxed) + 1);
 }
 
+/// The workers of another pool of the same size may all be submitters.
+unsigned outside_shards_for(const core_options& options) noexcept {
+  return options.shards_outside_threads ? std::clamp(options.worker_shards, 8U, 64U) : 0;
+}
+
 }  // namespace
 
 executor_core::executor_core(core_options options)
-    : job_host(name_or_number(std::move(options.name)), std::move(options.on_error)),
+    : job_host(name_or_number(std::move(options.name)), std::move(options.on_error),
+               outside_shards_for(options)),
       list_hook{},
       counters_(*this, options.worker_shards),
       lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
@@ -76,6 +83,7 @@ void executor_core::retire(job_state& job) noexcept {
   const keep_alive_guard alive(*this);
   own_shard().count_completed(job);
   job.publish_and_release();
+  work_finished();
 }
 
 work_list executor_core::take_timed(bool periodic_only) noexcept {

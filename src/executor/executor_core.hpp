@@ -25,6 +25,8 @@ struct core_options {
   /// Empty gives `pool-N`.
   std::string name{};
   unsigned worker_shards = 1;
+  /// Whether outside threads get shards of their own too, for a few kilobytes.
+  bool shards_outside_threads = true;
   error_handler on_error{};
   observer_options observers{};
   std::function<void()> on_terminated{};

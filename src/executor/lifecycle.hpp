@@ -67,6 +67,12 @@ class executor_lifecycle {
     counters_.own_shard().work_finished.fetch_add(1, std::memory_order_seq_cst);
     if (is_shutdown()) check_drained();
   }
+  /// `work_finished` for a thread that is about to start another job. That job keeps the executor
+  /// from draining, and whoever finishes it has seen this.
+  void work_finished_before_next() noexcept {
+    sharded_counters::shard& own = counters_.own_shard();
+    own.bump(own.work_finished);
+  }
 
   [[nodiscard]] bool is_shutdown() const noexcept { return reached(shut_down); }
   [[nodiscard]] bool is_drained() const noexcept { return reached(drained); }

@@ -5,6 +5,19 @@
 
 namespace weft::detail {
 
+sharded_counters::sharded_counters(scheduler_base& owner, unsigned worker_shards)
+    : owner_(owner),
+      worker_shards_(worker_shards),
+      shards_(1 + worker_shards + owner.outside_threads().count()) {
+  shards_.front().is_shared_ = true;
+}
+
+// Out of line, or a worker would save registers for it on its short way through own_shard().
+[[gnu::noinline]] sharded_counters::shard& sharded_counters::outside_shard() noexcept {
+  const unsigned slot = owner_.outside_threads().own();
+  return shards_[slot != thread_slots::shared ? worker_shards_ + slot : 0];
+}
+
 void sharded_counters::shard::count_queued(job_state& job) noexcept {
   job.counted_as = stage::queued;
   bump(enqueued);

@@ -13,9 +13,10 @@
 
 namespace weft::detail {
 
-/// An executor's counts of its jobs, in shards, so that workers share no cache line through them.
-/// Shard 0 is for threads from outside. Every counter only grows, so a reader that takes the later
-/// stages first never finds a negative difference.
+/// An executor's counts of its jobs, in shards, so that threads share no cache line through them.
+/// Shard 0 is for all that have none of their own. The workers' follow, and then one for each slot
+/// of the outside threads. Every counter only grows, so a reader that takes the later stages first
+/// never finds a negative difference.
 class sharded_counters {
  public:
   struct alignas(cache_line) shard {
@@ -36,21 +37,29 @@ class sharded_counters {
     /// Takes back the counts of a job that leaves without completing.
     void uncount(job_state& job) noexcept;
 
+    /// Adds one, with release ordering.
+    void bump(std::atomic<std::int64_t>& counter) const noexcept {
+      if (is_shared_) {
+        counter.fetch_add(1, std::memory_order_release);
+      } else {
+        add_alone(counter, 1, std::memory_order_release);
+      }
+    }
+
    private:
+    friend sharded_counters;
     using stage = job_state::stage;
 
-    static void bump(std::atomic<std::int64_t>& counter) noexcept {
-      counter.fetch_add(1, std::memory_order_release);
-    }
+    bool is_shared_ = false;
   };
 
-  sharded_counters(const scheduler& owner, unsigned worker_shards)
-      : owner_(owner), shards_(worker_shards + 1) {}
+  sharded_counters(scheduler_base& owner, unsigned worker_shards);
 
+  [[nodiscard]] unsigned worker_shards() const noexcept { return worker_shards_; }
   [[nodiscard]] std::span<shard> shards() noexcept { return shards_; }
   [[nodiscard]] shard& own_shard() noexcept {
     const worker_context* const own = context_in(&owner_);
-    return shards_[own != nullptr ? own->shard : 0];
+    return own != nullptr ? shards_[own->shard] : outside_shard();
   }
 
   [[nodiscard]] bool all_work_finished() const noexcept;
@@ -62,8 +71,10 @@ class sharded_counters {
  private:
   using counter = std::atomic<std::int64_t> shard::*;
   [[nodiscard]] std::int64_t sum(counter field) const noexcept;
+  [[nodiscard]] shard& outside_shard() noexcept;
 
-  const scheduler& owner_;
+  scheduler_base& owner_;
+  unsigned worker_shards_;
   std::vector<shard> shards_;
 };
 

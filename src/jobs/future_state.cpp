@@ -80,7 +80,8 @@ void future_state::close_future() noexcept {
 
 void future_state::publish() noexcept {
   const bool cancelled = outcome_ == outcome::cancelled || (error_ && is_cancellation(error_));
-  const std::uint32_t before = announce(cancelled ? ready | ended_cancelled : ready);
+  const std::uint32_t before = set_as_owner(cancelled ? ready | ended_cancelled : ready);
+  if ((before & sleeper) != 0) futex_wake_all(&status_);
   if ((before & has_future) == 0) report_if_unseen();
   if ((before & watched) != 0) watcher_->future_ready();
 }

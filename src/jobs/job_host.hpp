@@ -42,8 +42,8 @@ class job_host : public scheduler_base {
   virtual void after_run(job_state& job, const std::exception_ptr& error) noexcept = 0;
   /// It is periodic, and its next run is at `due`.
   virtual void on_rearmed(job_state& job, time_point due) noexcept = 0;
-  /// Counts it as completed and calls its `publish_and_release`, now or before this thread runs
-  /// anything else.
+  /// Counts it as completed, and calls its `publish_and_release` and then `work_finished`: now or
+  /// before this thread runs anything else.
   virtual void retire(job_state& job) noexcept = 0;
 
   // For a claimed job that will not run.

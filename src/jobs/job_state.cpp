@@ -111,6 +111,7 @@ bool job_state::is_callers_own() const noexcept {
 bool job_state::try_unclaim() noexcept {
   std::uint32_t status = status_.load(std::memory_order_acquire);
   while ((status & cancel_requested) == 0) {
+    if ((status & claimed) == 0) return true;
     if (status_.compare_exchange_weak(status, status & ~claimed, std::memory_order_acq_rel)) {
       return true;
     }
@@ -173,10 +174,8 @@ void job_state::retire() noexcept {
 }
 
 void job_state::publish_and_release() noexcept {
-  job_host& executor = *host();
   publish();
   release();
-  executor.work_finished();
 }
 
 void job_state::drop(outcome why) noexcept {

@@ -3,9 +3,18 @@
 #include <utility>
 
 namespace weft::detail {
+namespace {
+
+/// A loop may be made for a single call.
+core_options without_outside_shards(core_options options) {
+  options.shards_outside_threads = false;
+  return options;
+}
+
+}  // namespace
 
 loop_core::loop_core(core_options options, polled_by threads)
-    : executor_core(std::move(options)), driver_(threads) {}
+    : executor_core(without_outside_shards(std::move(options))), driver_(threads) {}
 
 void loop_core::post(work& item) noexcept {
   const keep_alive_guard alive(*this);

@@ -11,9 +11,12 @@ namespace weft::detail {
 
 char scheduler_base::this_copy = 0;
 
-scheduler_base::scheduler_base(std::string name, reporter::handler on_error)
+scheduler_base::scheduler_base(std::string name, reporter::handler on_error,
+                               unsigned outside_threads)
     : reporter_(std::make_shared<reporter>(std::move(name), std::move(on_error))),
-      recycler_(std::make_shared<block_recycler>()) {
+      recycler_(std::make_shared<block_recycler>(2 * outside_threads)),  // Its own submit too.
+      outside_threads_(outside_threads),
+      own_guards_(outside_threads_.count()) {
   prepare_log();
 }
 

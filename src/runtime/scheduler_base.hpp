@@ -9,12 +9,14 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weft/coro/detail/atomics.hpp>
 #include <weft/coro/detail/scheduler.hpp>
 
 #include "log/reporter.hpp"
 #include "runtime/block_recycler.hpp"
+#include "runtime/thread_slots.hpp"
 
 namespace weft::detail {
 
@@ -66,6 +68,8 @@ class scheduler_base : public scheduler {
   /// For what may report an error after this scheduler is gone.
   [[nodiscard]] const std::shared_ptr<reporter>& shared_log() const noexcept { return reporter_; }
   [[nodiscard]] block_recycler& recycler() noexcept { return *recycler_; }
+  /// For the threads that use it and are not its own.
+  [[nodiscard]] thread_slots& outside_threads() noexcept { return outside_threads_; }
 
   timer_service& timers() final;
   [[nodiscard]] time_point now() const noexcept override;
@@ -74,12 +78,18 @@ class scheduler_base : public scheduler {
   [[nodiscard]] std::string_view name() const noexcept final { return reporter_->name(); }
 
  protected:
-  scheduler_base(std::string name, reporter::handler on_error);
+  /// That many `outside_threads` can have a slot.
+  scheduler_base(std::string name, reporter::handler on_error, unsigned outside_threads);
   /// For a strand, which shares the name, the log and the threads of `base`.
   explicit scheduler_base(scheduler_base* base) noexcept;
 
  private:
   friend class keep_alive_guard;
+
+  // A whole line: a derived class would fill the rest of it with fields that workers read.
+  struct alignas(cache_line) guard_count {
+    std::atomic<std::int32_t> count{0};
+  };
 
   static char this_copy;
 
@@ -88,10 +98,9 @@ class scheduler_base : public scheduler {
   std::shared_ptr<block_recycler> recycler_;
   scheduler_base* thread_owner_ = this;
   const scheduler* outermost_strand_ = nullptr;
-  // A whole line: a derived class would fill the rest of it with fields that workers read.
-  struct alignas(cache_line) {
-    std::atomic<std::int32_t> count{0};
-  } keep_alive_;
+  thread_slots outside_threads_;
+  std::vector<guard_count> own_guards_;  // One for each of those slots.
+  guard_count shared_guards_;
 };
 
 }  // namespace weft::detail

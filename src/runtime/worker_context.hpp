@@ -19,7 +19,8 @@ class worker_context {
   ~worker_context();
 
   scheduler_base& owner;
-  /// Which of the owner's sharded counters this thread writes.
+  /// Which of the owner's sharded counters this thread writes. No other thread may use it at the
+  /// same time, unless it is zero.
   const unsigned shard;
   driver* const own_driver;
   /// The owner's own record of this thread.

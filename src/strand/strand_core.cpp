@@ -123,7 +123,7 @@ timer_queue& strand_core::timers_for(timed_job& job) {
 }
 
 void strand_core::forget_timer(job_state& job) noexcept {
-  const lock_guard guard(timed_lock_);
+  const brief_lock_guard guard(timed_lock_);
   timed_.erase(&job);
 }
 

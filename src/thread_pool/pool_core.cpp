@@ -14,10 +14,18 @@
 
 namespace weft {
 namespace detail {
+namespace {
+
+/// Threads beyond these share one shard. So many mostly block, and so rarely meet there.
+unsigned worker_shards_for(const pool_limits& limits, int cpus) noexcept {
+  return static_cast<unsigned>(std::max({std::min(limits.max_threads, 4 * cpus), cpus, 1}));
+}
+
+}  // namespace
 
 pool_core::pool_core(thread_pool_options options, pool_limits limits, int cpus)
     : executor_core({.name = std::move(options.name),
-                     .worker_shards = static_cast<unsigned>(std::max(cpus, 1)),
+                     .worker_shards = worker_shards_for(limits, cpus),
                      .on_error = std::move(options.on_error),
                      .observers = {.record_timings = options.record_timings,
                                    .before_execute = std::move(options.before_execute),
@@ -28,6 +36,9 @@ pool_core::pool_core(thread_pool_options options, pool_limits limits, int cpus)
       starter_(std::move(options.thread_factory), log()),
       cpus_(cpus),
       driver_(polled_by::several) {
+  for (unsigned shard = counters().worker_shards(); shard > 0; --shard) {
+    free_shards_.push_back(shard);
+  }
   apply(std::move(limits));
   registry::add(*this);
 }

@@ -26,6 +26,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "executor/executor_core.hpp"
 #include "runtime/fork_queue.hpp"
@@ -93,6 +94,9 @@ class pool_core final : public executor_core {
   void run_thread(pool_thread& self) noexcept;
   [[noreturn]] void halt_thread(pool_thread& self) noexcept;
   work* finish_and_take(pool_thread& self) noexcept;
+  /// `finish_and_take` where only queued jobs wait, which saves half of its atomic steps. Null, and
+  /// with nothing done, in any other case.
+  work* finish_and_take_queued(pool_thread& self) noexcept;
   work* idle(pool_thread& self, time_point deadline) noexcept;
   work* await_work(pool_thread& self, time_point deadline, bool spin) noexcept;
   void thread_left(pool_thread& self) noexcept;
@@ -177,8 +181,8 @@ class pool_core final : public executor_core {
   int starting_ = 0;
   int waiting_for_pool_ = 0;             // Threads that are blocked on one of its own jobs.
   bool keeps_last_free_thread_ = false;  // From timing out, since those need it.
-  unsigned threads_started_ = 0;
-  bool closing_ = false;  // `on_drained` has run.
+  std::vector<unsigned> free_shards_;    // Of the counters. It never has to grow.
+  bool closing_ = false;                 // `on_drained` has run.
   /// Each thread that leaves joins the one before it.
   thread_handle last_left_;
   thread_starter starter_;

@@ -1,5 +1,6 @@
 #include "thread_pool/pool_thread.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 namespace weft::detail {
@@ -9,7 +10,20 @@ namespace {
 constexpr int spin_rounds = 16;
 constexpr int pauses_per_look = 32;
 
+/// A thread backs off, for some 15 microseconds, while over a third of its looks find the lock
+/// taken.
+constexpr int crowding_per_collision = 2;
+constexpr int most_crowding = 16;
+constexpr int pauses_when_crowded = 512;
+
 }  // namespace
+
+void pool_thread::back_off_if_crowded(const futex_mutex& pool_lock) noexcept {
+  const int change = pool_lock.is_locked() ? crowding_per_collision : -1;
+  crowding_ = std::clamp(crowding_ + change, 0, most_crowding);
+  if (crowding_ < most_crowding) return;
+  for (int i = 0; i < pauses_when_crowded; ++i) cpu_relax();
+}
 
 void pool_thread::clear_signal() noexcept {
   signal_.store(waiting, std::memory_order_relaxed);  // The pool's lock orders it.

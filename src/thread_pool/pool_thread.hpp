@@ -37,6 +37,12 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
     return signal_.load(std::memory_order_relaxed) != waiting;
   }
 
+  /// On its own thread, before it takes `pool_lock` between two jobs. Pauses if that has often been
+  /// taken of late: the jobs are then so short that one thread runs them faster than several, which
+  /// pass the lock and the queue from core to core.
+  void back_off_if_crowded(const futex_mutex& pool_lock) noexcept;
+
+  /// Of the counters. Zero if there was none left to have alone.
   const unsigned shard;
   thread_handle handle;
   /// What it is running, for `stats()`.
@@ -61,6 +67,7 @@ class alignas(cache_line) pool_thread : public list_hook<pool_thread>, public li
   const futex_word* signal(std::uint32_t value) noexcept;
 
   futex_word signal_{waiting};
+  int crowding_ = 0;  // Its own thread's only.
   work* item_ = nullptr;
 };
 

@@ -135,8 +135,7 @@ void pool_core::start_thread() {
   std::unique_ptr<pool_thread> thread;
   lifecycle().on_thread_start();
   try {
-    const auto shards = static_cast<unsigned>(counters().shards().size()) - 1;
-    thread = std::make_unique<pool_thread>(1 + (threads_started_++ % shards));
+    thread = std::make_unique<pool_thread>(free_shards_.empty() ? 0 : free_shards_.back());
     thread->handle = starter_.start([this, &self = *thread] { run_thread(self); },
                                     [this, &self = *thread] { thread_left(self); });
   } catch (...) {
@@ -145,6 +144,7 @@ void pool_core::start_thread() {
     throw;
   }
   starting_thread_for = outer;
+  if (thread->shard != 0) free_shards_.pop_back();
   idle_.push_front(*thread);
   threads_.push_back(*thread.release());
   ++starting_;
@@ -226,7 +226,26 @@ void pool_core::halt_thread(pool_thread& self) noexcept {
   sleep_until_process_ends();
 }
 
+work* pool_core::finish_and_take_queued(pool_thread& self) noexcept {
+  if (self.ended == nullptr) return nullptr;
+  self.back_off_if_crowded(lock_);
+  work* item = nullptr;
+  {
+    const brief_lock_guard guard(lock_);  // Nothing here starts a thread or wakes one.
+    if (has_resumptions() || !blocked_.empty() || size_ > limits_.max_threads) return nullptr;
+    item = next_job();
+    if (item == nullptr) return nullptr;
+    own_shard().count_completed(*self.ended);
+    self.tree.reset();
+    set_running(self, item);
+  }
+  std::exchange(self.ended, nullptr)->publish_and_release();
+  lifecycle().work_finished_before_next();
+  return item;
+}
+
 work* pool_core::finish_and_take(pool_thread& self) noexcept {
+  if (work* const item = finish_and_take_queued(self)) return item;
   job_state* const ended = std::exchange(self.ended, nullptr);
   work* item = nullptr;
   bool leaves = false;
@@ -252,7 +271,10 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
     admit_blocked();
     spread_resumptions();
   }
-  if (ended != nullptr) ended->publish_and_release();
+  if (ended != nullptr) {
+    ended->publish_and_release();
+    work_finished();
+  }
   return item != nullptr || leaves ? item : idle(self, deadline);
 }
 
@@ -297,6 +319,7 @@ void pool_core::thread_left(pool_thread& self) noexcept {
   {
     const locked guard(*this);
     threads_.remove(self);
+    if (self.shard != 0) free_shards_.push_back(self.shard);
     predecessor = std::exchange(last_left_, std::move(self.handle));
     last = closing_ && threads_.empty();
   }

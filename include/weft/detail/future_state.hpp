@@ -94,6 +94,15 @@ class future_state : public work {
   std::uint32_t set(std::uint32_t bits) noexcept {
     return status_.fetch_or(bits, std::memory_order_acq_rel);
   }
+  /// `set` for a caller that shares its reference with no other thread. If that is the only one, as
+  /// for a job without a future, it needs no read-modify-write.
+  std::uint32_t set_as_owner(std::uint32_t bits) noexcept {
+    // Acquire pairs with drop_reference(). Whoever gets the reference from us sees the store.
+    if (references_.load(std::memory_order_acquire) != 1) return set(bits);
+    const std::uint32_t before = status_.load(std::memory_order_relaxed);
+    status_.store(before | bits, std::memory_order_release);
+    return before;
+  }
   /// `set`, and wakes the threads in `block_until`.
   std::uint32_t announce(std::uint32_t bits) noexcept;
   /// False at `deadline`, or after a request on `stop`.
@@ -102,7 +111,7 @@ class future_state : public work {
   /// `release` for a future or a promise, which may lie in the result of another.
   void release_handle() noexcept;
 
-  /// Makes it ready. The caller holds a reference.
+  /// Makes it ready. The caller holds a reference, as for `set_as_owner`.
   void publish() noexcept;
   /// Reports an error that `must_be_seen`, unless somebody has.
   void report_if_unseen() noexcept;

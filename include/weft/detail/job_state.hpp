@@ -43,7 +43,8 @@ class job_state : public future_state, public stop_node, public task_owner {
   /// Where a `thread_pool` keeps it.
   enum class place : std::uint8_t { elsewhere, queue, blocked };
 
-  [[nodiscard]] bool try_claim() noexcept { return (set(claimed) & claimed) == 0; }
+  /// For the holder of the run reference.
+  [[nodiscard]] bool try_claim() noexcept { return (set_as_owner(claimed) & claimed) == 0; }
   /// Offers a claimed job again. False, and still claimed, if it was cancelled meanwhile.
   [[nodiscard]] bool try_unclaim() noexcept;
 
@@ -55,7 +56,7 @@ class job_state : public future_state, public stop_node, public task_owner {
   void drop(outcome why) noexcept;
   /// Runs it on the calling thread after it has left its executor, like `start`.
   virtual void run_outside(blocking_runner run_coroutine);
-  /// The last two steps of J4, and the release of the run reference.
+  /// Makes the future ready, and releases the run reference.
   void publish_and_release() noexcept;
 
   bool cancel(stop_batch& stops) noexcept final;
