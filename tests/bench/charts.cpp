@@ -76,8 +76,7 @@ std::vector<bar> headline_bars(std::span<const sweep> results) {
     if (last.workers != usual_workers) label += fmt::format(", pool of {}", last.workers);
     bars.push_back({label, peer->contender, peer->ratio});
   }
-  std::ranges::stable_sort(bars, std::greater<>(),
-                           [](const bar& each) { return each.speed.median; });
+  std::ranges::sort(bars, std::greater<>(), [](const bar& each) { return each.speed.median; });
   return bars;
 }
 

@@ -55,7 +55,7 @@ std::vector<source_site> top_places(std::span<const site> sites, int most) {
   std::vector<source_site> top;
   top.reserve(sums.size());
   for (const auto& [place, count] : sums) top.push_back({place, count});
-  std::ranges::stable_sort(top, std::greater<>(), &source_site::count);
+  std::ranges::sort(top, std::greater<>(), &source_site::count);
   top.resize(std::min(top.size(), static_cast<std::size_t>(most)));
   return top;
 }
