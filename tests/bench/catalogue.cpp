@@ -38,8 +38,10 @@ constexpr auto catalogue = std::to_array<catalogue_entry>({
     {"race: select that waits", pool_size::fixed, "select that waits"},
     {"race: scope.spawn*", pool_size::fixed, "scope.spawn"},
     {"race: when_any, a task loses", pool_size::fixed, "when_any, a task loses"},
-    {"echo: a round trip, 64 connections", pool_size::fixed, "echo, one thread"},
-    {"file: *", pool_size::fixed, "file reads"},
+    {"echo: one thread, 64 clients", pool_size::fixed, "echo, one thread"},
+    {"echo: a pool, 64 clients", pool_size::swept, "echo, a pool"},
+    {"echo: short connections", pool_size::swept, "short connections"},
+    {"file: *, 64 KiB a read", pool_size::fixed, "file reads"},
     {"tls time: bulk, * 1 MiB", pool_size::fixed, "TLS, bulk"},
     {"tls time: full handshake", pool_size::fixed, "TLS handshake"},
 });

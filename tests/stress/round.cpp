@@ -51,6 +51,12 @@ class client {
       case 2:
         jobs_.cancel_any(victim);
         break;
+      case 3:
+        if (auto* const pool = dynamic_cast<work_stealing_pool*>(&target)) {
+          pool->block_on(grow(std::move(tree)));
+          break;
+        }
+        [[fallthrough]];
       default:
         jobs_.submit(target, std::move(tree));
     }
