@@ -26,6 +26,8 @@ constexpr std::chrono::nanoseconds least_time_measured = 1us;
 constexpr std::uint64_t least_steps_measured = 512;
 /// With no more steps than this for each thread, timing one before splitting would waste too much.
 constexpr std::uint64_t few_steps_per_thread = 16;
+/// So few are split whatever their history, since each may be a large job this time.
+constexpr std::uint64_t few_steps = 32;
 constexpr std::int64_t most_stealable_halves = 2;
 
 /// An empty deque is not reason enough: it is suspended at the end of each turn, so the pieces
@@ -73,7 +75,7 @@ auto_partitioner::auto_partitioner(std::uint64_t steps, body kind, loop_history&
       std::max(static_cast<unsigned>(this_thread.home->concurrency()), has_thief ? 2U : 1U);
   // Four to eight pieces a thread, which is all that an executor without thieves will get.
   if (threads > 1) forced_splits_ = static_cast<std::int8_t>(std::bit_width(threads - 1) + 2);
-  if (steps <= few_steps_per_thread * threads) {
+  if (steps <= few_steps) {
     blind_splits_ = forced_splits_;
     return;
   }
@@ -89,7 +91,11 @@ auto_partitioner::auto_partitioner(std::uint64_t steps, body kind, loop_history&
   }
   // An inner loop leaves thieves to the outer one.
   const bool may_be_stolen = has_thief || deque == nullptr || deque->forks.size_hint() == 0;
-  if (threads > 1 && may_be_stolen && is_worth_a_steal(steps / 2, fitting_)) blind_splits_ = 1;
+  if (steps <= few_steps_per_thread * threads) {
+    blind_splits_ = forced_splits_;
+  } else if (threads > 1 && may_be_stolen) {
+    blind_splits_ = 1;
+  }
 }
 
 void auto_partitioner::set_longest_stride(std::uint64_t fitting) noexcept {
@@ -100,7 +106,7 @@ void auto_partitioner::set_longest_stride(std::uint64_t fitting) noexcept {
 bool auto_partitioner::should_split(std::uint64_t steps_left) const noexcept {
   const std::uint64_t half = steps_left / 2;
   if (half == 0) return false;
-  if (blind_splits_ > 0) return true;
+  if (blind_splits_ > 0) return is_worth_a_steal(half, fitting_);
   if (fitting_ == 0) return false;
   const std::uint64_t chunk = std::max(fitting_, grain_);
   return (forced_splits_ > 0 && half >= chunk) ||
@@ -125,6 +131,7 @@ bool auto_partitioner::should_end_chunk() const noexcept {
 }
 
 std::uint64_t auto_partitioner::begin_chunk(std::uint64_t steps_left) noexcept {
+  blind_splits_ = 0;
   began_ = std::chrono::steady_clock::now();
   steps_in_chunk_ = std::min(grain_, steps_left);
   return body_ == body::of_ranges ? steps_in_chunk_ : std::min(stride_, steps_in_chunk_);

@@ -14,7 +14,7 @@ void increment(std::atomic<std::int64_t>& count) noexcept {
 }  // namespace
 
 work* run_queue::pop() noexcept {
-  slot_uses_in_a_row_ = 0;
+  if (slot_uses_in_a_row_ != 0) slot_uses_in_a_row_ = 0;  // Thieves read this line.
   work* const item = queue_.pop();
   if (item != nullptr) increment(pops_);
   return item;
