@@ -89,12 +89,10 @@ auto_partitioner::auto_partitioner(std::uint64_t steps, body kind, loop_history&
     set_longest_stride(fitting_);
     stride_ = std::min(std::bit_floor((steps / least_first_strides) | 1), longest_stride_);
   }
-  // An inner loop leaves thieves to the outer one.
-  const bool may_be_stolen = has_thief || deque == nullptr || deque->forks.size_hint() == 0;
-  if (steps <= few_steps_per_thread * threads) {
+  if (deque == nullptr || steps <= few_steps_per_thread * threads) {
     blind_splits_ = forced_splits_;
-  } else if (threads > 1 && may_be_stolen) {
-    blind_splits_ = 1;
+  } else if (threads > 1 && (has_thief || deque->forks.size_hint() == 0)) {
+    blind_splits_ = 1;  // An inner loop leaves thieves to the outer one.
   }
 }
 
@@ -139,7 +137,11 @@ std::uint64_t auto_partitioner::begin_chunk(std::uint64_t steps_left) noexcept {
 
 std::uint64_t auto_partitioner::next_stride(std::uint64_t steps_done) noexcept {
   if (steps_done == steps_in_chunk_ || should_end_chunk()) return 0;
-  stride_ = std::min(stride_growth * stride_, longest_stride_);
+  if (stride_ < longest_stride_) {
+    // A longer stride rests on a guess, from other steps or other runs, which must hold so far.
+    if (std::chrono::steady_clock::now() - began_ > chunk_time) return 0;
+    stride_ = std::min(stride_growth * stride_, longest_stride_);
+  }
   return std::min(stride_, steps_in_chunk_ - steps_done);
 }
 

@@ -107,19 +107,20 @@ work* worker::steal_own_fork() noexcept {
   for (const int index : next_victims()) {
     worker& victim = pool_.worker_at(index);
     // Only a hint: the victim may have gone on to another job by the time of the steal.
-    if (victim.metrics_.job.load(std::memory_order_relaxed) != only_job_) continue;
-    frame* const entry = victim.deque_.forks.steal();
-    if (entry == nullptr) continue;
-    if (suspended_deque::is_one(*entry)) {
-      // Whose it is cannot be told. It goes to a worker, as if that had stolen it.
-      entry->run = [](work& tree) noexcept {
-        static_cast<worker*>(current_context->worker)->adopt(static_cast<frame&>(tree));
-      };
-    } else if (takes(claim_fork(*entry))) {
-      metrics_.steals.fetch_add(1, std::memory_order_relaxed);
-      return entry;
+    while (victim.metrics_.job.load(std::memory_order_relaxed) == only_job_) {
+      frame* const entry = victim.deque_.forks.steal();
+      if (entry == nullptr) break;
+      if (suspended_deque::is_one(*entry)) {
+        // Whose it is cannot be told. It goes to a worker, as if that had stolen it.
+        entry->run = [](work& tree) noexcept {
+          static_cast<worker*>(current_context->worker)->adopt(static_cast<frame&>(tree));
+        };
+      } else if (takes(claim_fork(*entry))) {
+        metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+        return entry;
+      }
+      pool_.post(*entry);
     }
-    pool_.post(*entry);
   }
   return nullptr;
 }

@@ -72,7 +72,7 @@ work* worker::steal(std::span<const int> victims, time_point now) noexcept {
     for (const int victim : victims) {
       if (work* const item = steal_from(pool_.worker_at(victim), in, now)) {
         metrics_.steals.fetch_add(1, std::memory_order_relaxed);
-        try_first(victim);
+        victims_.note_success(victim);
         return item;
       }
     }

@@ -1,6 +1,7 @@
 #include "work_stealing/victim_picker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace weft::detail {
 
@@ -14,6 +15,11 @@ victim_picker::victim_picker(int thief, int limit, const worker_set<>& awake,
       scratch_(victims_.size()) {}
 
 void victim_picker::begin_pass(std::optional<int> first) noexcept {
+  constexpr unsigned passes_per_random_one = 8;
+  const bool is_random = ++passes_ % passes_per_random_one == 0;
+  const std::optional<int> rich = std::exchange(last_success_, std::nullopt);
+  if (!first.has_value() && !is_random) first = rich;
+
   auto end = victims_.begin();
   if (first.has_value() && *first != thief_) *end++ = *first;
   const auto others = end;
@@ -23,7 +29,7 @@ void victim_picker::begin_pass(std::optional<int> first) noexcept {
   });
   if (const auto count = static_cast<std::size_t>(end - others); count > 1) {
     std::rotate(others, others + static_cast<std::ptrdiff_t>(random_below(count)), end);
-    order_.sort(thief_, {others, end}, scratch_);
+    if (!is_random) order_.sort(thief_, {others, end}, scratch_);
   }
   rest_ = {victims_.begin(), end};
 }

@@ -12,7 +12,8 @@
 namespace weft::detail {
 
 /// Hands one thief its victims, a few at a time. A *pass* has every other worker that is awake,
-/// nearest first and otherwise from a random one on.
+/// beginning with the last that had work and then the nearest. So that one rich victim cannot
+/// starve the others, every eighth pass begins at random instead.
 class victim_picker {
  public:
   /// Indices are below `limit`.
@@ -24,11 +25,15 @@ class victim_picker {
   /// Up to `most` of those that are left in this pass.
   std::span<const int> next(std::size_t most) noexcept;
 
+  void note_success(int victim) noexcept { last_success_ = victim; }
+
   std::size_t random_below(std::size_t limit) noexcept;
 
  private:
   int thief_;
   std::uint32_t random_;
+  unsigned passes_ = 0;
+  std::optional<int> last_success_;
   const worker_set<>& awake_;
   const victim_order& order_;
   std::vector<int> victims_;

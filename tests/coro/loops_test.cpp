@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <list>
@@ -110,7 +112,7 @@ TEST_F(ParallelFor, CoversEachIndexOnceWithSubRanges) {
       while (from != to) ++*from++;
     };
     const auto by_indices = [&](int from, int to) {
-      by_iterators(visits.begin() + from + 3, visits.begin() + to + 3);
+      by_iterators(visits.begin() + (from + 3), visits.begin() + (to + 3));
     };
     // Later runs go by the history of the earlier ones.
     for (int run = 0; run < 3; ++run) {
@@ -136,13 +138,16 @@ TEST_F(ParallelFor, ABodyThatChangesItselfKeepsItsState) {
 }
 
 TEST_F(ParallelFor, SubRangesGrowEvenIfEachCallIsCostly) {
-  int calls = 0;
-  const auto costly = [&](int, int) {
-    ++calls;
-    std::this_thread::sleep_for(1ms);
+  int longest = 0;
+  const auto costly = [&](int from, int to) {
+    longest = std::max(longest, to - from);
+    // Spinning keeps the calls alike, where a sleep could be late each time but the first.
+    const time_point end = std::chrono::steady_clock::now() + 100us;
+    while (std::chrono::steady_clock::now() < end) {
+    }
   };
-  for (int run = 0; run < 2; ++run) loop.block_on(parallel_for(0, 1'000'000, costly));
-  EXPECT_LT(calls, 2000);
+  loop.block_on(parallel_for(0, 10'000, costly));
+  EXPECT_GT(longest, 100);
 }
 
 TEST_F(ParallelFor, AnExceptionOrACancellationStopsAnEndlessLoopOfSubRanges) {
@@ -159,21 +164,45 @@ TEST_F(ParallelFor, AnExceptionOrACancellationStopsAnEndlessLoopOfSubRanges) {
   });
 }
 
-TEST_F(ParallelFor, ALoopThatUsedToBeShortStillStopsEarly) {
-  constexpr int steps = 1000;
-  std::stop_source source(std::nostopstate);
-  int covered = 0;
+TEST_F(ParallelFor, ALoopThatUsedToBeShortNoticesThatItsStepsAreCostly) {
+  bool is_costly = false;
+  int longest = 0;
   const auto body = [&](int from, int to) {
-    covered += to - from;
-    source.request_stop();
+    longest = std::max(longest, to - from);
+    if (is_costly) std::this_thread::sleep_for(100us * (to - from));
   };
-  for (int run = 0; run < 50; ++run) loop.block_on(parallel_for(0, steps, body));
-  source = std::stop_source();
-  covered = 0;
-  EXPECT_EQ(
-      loop.block_on(outcome_of(with_stop_token(parallel_for(0, steps, body), source.get_token()))),
-      "cancelled");
-  EXPECT_EQ(covered, 1);
+  for (int run = 0; run < 50; ++run) loop.block_on(parallel_for(0, 200, body));
+  EXPECT_GT(longest, 1);
+  is_costly = true;
+  longest = 0;
+  loop.block_on(parallel_for(0, 200, body));
+  EXPECT_EQ(longest, 1);
+}
+
+TEST_F(ParallelFor, SplitsOnAThreadPoolBeforeItHasSeenACostlyStep) {
+  constexpr int threads = 4;
+  constexpr int steps_each = 256;
+  gate all(threads);
+  const auto meet_at_the_end = [&](int i) {
+    if (i % steps_each != steps_each - 1) return;
+    all.open();
+    all.wait();
+  };
+  thread_pool pool({.core_threads = threads});
+  EXPECT_EQ(pool.spawn(outcome_of(parallel_for(0, threads * steps_each, meet_at_the_end))).get(),
+            "done");
+}
+
+TEST_F(ParallelReduce, ABodyMayReturnAViewOfItsCaptures) {
+  const auto letter = [letters = std::array{'a', 'z', 'c'}](int i) { return &letters[i % 3]; };
+  char largest = 0;
+  const auto note_larger = [&](const char* left, const char* right) {
+    const char* const larger = *left < *right ? right : left;
+    largest = *larger;
+    return larger;
+  };
+  loop.block_on(parallel_reduce(0, 1000, static_cast<const char*>("b"), letter, note_larger));
+  EXPECT_EQ(largest, 'z');
 }
 
 TEST(LoopHistory, FallsAtOnceAndRisesByDoubling) {

@@ -137,6 +137,33 @@ TEST_F(BlockOn, StealsAForkOfItsOwnJob) {
   EXPECT_EQ(thief, caller);
 }
 
+TEST_F(BlockOn, PassesOnTheOlderPartOfALargeForkThatWasSuspended) {
+  constexpr int width = 1000;
+  gate resumed(2);
+  gate stolen;
+  std::atomic<int> started = 0;
+  // The first child ends the worker's turn, and the second holds the worker in the next.
+  const auto child = [&](int index) -> task<> {
+    ++started;
+    for (mutex always_free; index == 0 && started == 1;) {
+      const auto guard = co_await always_free.lock();
+    }
+    if (index == 1) {
+      co_await meet(resumed);
+      stolen.wait();
+    }
+    if (std::this_thread::get_id() == caller) stolen.open();
+  };
+  const auto on_worker = [&]() -> task<> {
+    std::vector<task<>> children(width);
+    for (int i = 0; i < width; ++i) children[i] = child(i);
+    co_await when_all(children);
+  };
+  const auto body = [&]() -> task<> { co_await when_all(meet(resumed), on_worker()); };
+  pool.block_on(body());
+  EXPECT_EQ(started, width);
+}
+
 TEST_F(BlockOn, LeavesTheForksOfAnotherJob) {
   const auto block = [&]() -> task<> {
     held.open();

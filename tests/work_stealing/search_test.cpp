@@ -79,6 +79,8 @@ class VictimPicker : public ::testing::Test {
     return victims;
   }
 
+  void note_success(int victim) { picker_.note_success(victim); }
+
  private:
   detail::worker_set<> awake_{workers};
   detail::victim_order order_{workers, detail::topology()};
@@ -93,6 +95,16 @@ TEST_F(VictimPicker, VisitsEachOtherWorkerThatIsAwakeFromARandomOneOn) {
     firsts.insert(victims.front());
   }
   EXPECT_THAT(firsts, ElementsAre(1, 63, 64, 127));
+}
+
+TEST_F(VictimPicker, MostlyReturnsToARichVictimButStarvesNoOther) {
+  std::multiset<int> firsts;
+  for (int i = 0; i < 800; ++i) {
+    note_success(63);
+    firsts.insert(pass(std::nullopt).front());
+  }
+  EXPECT_GE(firsts.count(63), 700);
+  EXPECT_THAT(std::set(firsts.begin(), firsts.end()), ElementsAre(1, 63, 64, 127));
 }
 
 TEST_F(VictimPicker, BeginsWithTheOneThatWasNamed) {

@@ -38,10 +38,10 @@ unsigned flags_of(ring_mode mode) noexcept {
 ring::ring(ring_options options) : io_uring{}, options_(options), mode_(options.best_mode) {
   for (unsigned entries = options.entries;;) {
     const int result = try_setup(entries);
-    if ((result == -EINVAL && mode_ != ring_mode::plain) || (result < 0 && is_disabled_)) {
-      mode_ = mode_ == ring_mode::defer ? ring_mode::coop : ring_mode::plain;
-    } else if (result == -ENOMEM && entries > fewest_entries) {
+    if (result == -ENOMEM && entries > fewest_entries) {
       entries /= 2;  // Some kernels charge rings to RLIMIT_MEMLOCK.
+    } else if ((result == -EINVAL && mode_ != ring_mode::plain) || (result < 0 && is_disabled_)) {
+      mode_ = mode_ == ring_mode::defer ? ring_mode::coop : ring_mode::plain;
     } else {
       check_result(result, "io_uring_setup");
       return;

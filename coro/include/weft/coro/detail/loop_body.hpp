@@ -58,14 +58,18 @@ template <class Result, class T, class F, class... Args>
   }
 }
 
-/// A local copy where none can tell. The compiler then knows that the body's stores leave its
-/// captures alone, without which it cannot vectorise.
-template <class F, class Element>
-using local_body =
-    std::conditional_t<sizeof(F) <= 128 &&
-                           std::conjunction_v<std::is_trivially_copy_constructible<F>,
-                                              std::is_invocable<const F&, Element>>,
-                       F, F&>;
+template <class Returned, class F, class... Args>
+void accept_const_call(Returned (F::*)(Args...) const);
+
+/// A body that cannot change itself, or return a view of itself.
+template <class F, class Result>
+concept safe_to_copy = requires { detail::accept_const_call(&F::operator()); } &&
+                       std::is_trivially_copy_constructible_v<F> && std::is_fundamental_v<Result>;
+
+/// With a local copy the compiler knows that the body's stores leave its captures alone, without
+/// which it may not vectorise.
+template <class F, class Result>
+using local_body = std::conditional_t<safe_to_copy<F, Result> && sizeof(F) <= 128, F, F&>;
 
 /// At -O2, g++ vectorises only a loop whose length it knows. clang does better without.
 #ifdef __clang__
@@ -79,7 +83,7 @@ inline constexpr std::uint64_t steps_per_block = 32;
 template <class Result, class T, class Span, class F, class Combine>
 void fold_elements(std::optional<T>& total, std::uint64_t from, std::uint64_t to, Span& span, F& fn,
                    Combine& combine) {
-  local_body<F, typename Span::element_type> body(fn);
+  local_body<F, Result> body(fn);
   auto at = span.bound(from);
   const auto step = [&] { return call_body<Result, T>(body, Span::element(at)); };
   std::uint64_t left = to - from;
