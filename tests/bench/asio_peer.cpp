@@ -3,10 +3,12 @@
 #include <array>
 #include <chrono>
 #include <memory>
+#include <thread>
 #include <utility>
 #include <vector>
 
 // Boost 1.81 uses std::exchange without including <utility>, so these come after it.
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
@@ -61,14 +63,19 @@ std::int64_t execute(std::int64_t count) {
 
 std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count) {
   tally ran;
-  asio::thread_pool pool(workers);
-  std::vector<asio::strand<asio::thread_pool::executor_type>> strands;
+  asio::io_context context(workers);
+  std::vector<std::jthread> threads;
+  auto busy = asio::make_work_guard(context);
+  threads.reserve(static_cast<std::size_t>(workers));
+  for (int i = 0; i < workers; ++i) threads.emplace_back([&context] { context.run(); });
+  std::vector<asio::strand<asio::io_context::executor_type>> strands;
   strands.reserve(static_cast<std::size_t>(strand_count));
-  for (std::int64_t i = 0; i < strand_count; ++i) strands.push_back(asio::make_strand(pool));
+  for (std::int64_t i = 0; i < strand_count; ++i) strands.push_back(asio::make_strand(context));
   for (std::int64_t i = 0; i < count; ++i) {
     asio::post(strands[static_cast<std::size_t>(i % strand_count)], [&ran] { ++ran; });
   }
-  pool.join();
+  busy.reset();
+  threads.clear();
   return ran;
 }
 
