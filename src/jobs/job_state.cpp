@@ -67,6 +67,7 @@ void job_state::free_captures() noexcept {
   --jobs_being_freed;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): the metadata is part of the job.
 void job_state::free_locals() noexcept {
   job_metadata* const data = metadata_if_any();
   if (data == nullptr) return;
