@@ -83,8 +83,8 @@ echo_server server_on(int context_count, int threads_each) {
   return [=](echo_service service) {
     std::deque<asio::io_context> contexts;
     for (int i = 0; i < context_count; ++i) contexts.emplace_back(threads_each);
-    echo_acceptor accepting(contexts,
-                            service);  // NOLINT(misc-const-correctness): handlers change it.
+    // NOLINTNEXTLINE(misc-const-correctness): its handlers change it.
+    echo_acceptor accepting(contexts, service);
     std::vector<std::jthread> threads;
     for (asio::io_context& each : contexts) {
       for (int i = 0; i < threads_each; ++i) threads.emplace_back([&each] { each.run(); });
