@@ -36,7 +36,9 @@ int bind_source(int fd, const io::endpoint& local) noexcept {
   const int result = local.port() == 0 ? write_option(fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1)
                                        : write_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
   const socket_address address(local);
-  return result < 0 ? result : result_of(::bind(fd, address.get(), address.length));
+  // qemu-user lacks the first option, which only saves ports.
+  if (result < 0 && result != -ENOPROTOOPT) return result;
+  return result_of(::bind(fd, address.get(), address.length));
 }
 
 bool is_connected(int fd) noexcept {
