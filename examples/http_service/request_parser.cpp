@@ -3,6 +3,7 @@
 // Beast 1.81 asserts on valid input: an empty chunked body that arrives in pieces.
 #define BOOST_DISABLE_ASSERTS
 #include <boost/beast/http/basic_parser.hpp>
+#include <boost/version.hpp>
 #include <fmt/core.h>
 
 #include <cstdint>
@@ -92,6 +93,10 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
   void on_field_impl(http::field /*known*/, text name, text value, error_code& /*error*/) override {
     if (!is_header_done()) fields_.add(name, value);  // Trailer fields are discarded.
   }
+
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field, text, text, error_code&) override {}
+#endif
 
   void on_header_impl(error_code& /*error*/) override { fields_.apply_to(request_); }
 
