@@ -66,8 +66,22 @@ std::optional<time_point> read_deadline(std::uint64_t address) {
                     std::chrono::nanoseconds(value.tv_nsec % 1'000'000'000));
 }
 
+struct call_numbers {
+  std::int64_t futex;
+  std::int64_t restart;
+};
+
+/// Under qemu-user, /proc shows the calls of the host. A thread that reads its own sees that
+/// `read`.
+call_numbers kernel_call_numbers() {
+  constexpr int read_on_x86_64 = 0;
+  if (std::stoi(thread_file(::gettid(), "syscall")) == read_on_x86_64) return {202, 219};
+  return {SYS_futex, SYS_restart_syscall};
+}
+
 /// When `thread` will wake by itself, if it sleeps on a futex.
 std::optional<time_point> futex_deadline(pid_t thread) {
+  static const call_numbers calls = kernel_call_numbers();
   std::istringstream call(thread_file(thread, "syscall"));
   std::int64_t number = 0;
   std::uint64_t word = 0;
@@ -78,13 +92,13 @@ std::optional<time_point> futex_deadline(pid_t thread) {
   const int command = static_cast<int>(operation) & ~FUTEX_PRIVATE_FLAG;
   if (timeout == 0) {
     const int kind = command & ~FUTEX_CLOCK_REALTIME;
-    if (number == SYS_futex && (kind == FUTEX_WAIT || kind == FUTEX_WAIT_BITSET)) {
+    if (number == calls.futex && (kind == FUTEX_WAIT || kind == FUTEX_WAIT_BITSET)) {
       return time_point::max();
     }
     return {};
   }
   // Once the process has been stopped and continued, a timed wait goes on as restart_syscall.
-  if (number != SYS_futex && number != SYS_restart_syscall) return {};
+  if (number != calls.futex && number != calls.restart) return {};
   return command == FUTEX_WAIT_BITSET ? read_deadline(timeout) : std::nullopt;
 }
 
