@@ -17,6 +17,11 @@ add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 target_compile_options(weft_test_pch PRIVATE
                        "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 
+set(WEFT_TEST_TIMEOUT 120)
+if(WEFT_TESTS_UNDER_QEMU)
+  set(WEFT_TEST_TIMEOUT 900)
+endif()
+
 # weft_test(NAME [LINK LIBRARIES...]) makes one GoogleTest program of this folder's sources. Each of
 # its tests runs in a process of its own, under a timeout.
 function(weft_test name)
@@ -25,7 +30,8 @@ function(weft_test name)
   weft_program(${name} ${sources} LINK weft_test_support GTest::gtest_main ${arg_LINK})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/src")
   target_precompile_headers(${name} REUSE_FROM weft_test_pch)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT ${WEFT_TEST_TIMEOUT})
 endfunction()
 
 # What `./dev peers` builds. A folder with a test for it adds its programs with add_dependencies.

@@ -6,6 +6,8 @@ function(weft_io_variant name)
   add_test(NAME IoSuite.${name} COMMAND ${arg_THROUGH} $<TARGET_FILE:io_tests> --gtest_brief=1)
   set_tests_properties(IoSuite.${name} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT 300
                        SKIP_REGULAR_EXPRESSION "This variant cannot run here")
+  # qemu-user has no io_uring, so there each variant would only repeat the tests above.
+  set_tests_properties(IoSuite.${name} PROPERTIES DISABLED $<BOOL:${WEFT_TESTS_UNDER_QEMU}>)
 endfunction()
 
 weft_io_variant(OnEpoll ENVIRONMENT WEFT_IO_BACKEND=epoll)
