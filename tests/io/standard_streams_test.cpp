@@ -170,6 +170,7 @@ STANDARD_STREAMS_TEST(InputFromAFileSharesItsOffset) {
 }
 
 STANDARD_STREAMS_TEST(WritersToOneFileDoNotOverwriteEachOther) {
+  static_cast<void>(current_backend());  // A fallback to epoll is logged now, and not to the file.
   const scratch_folder folder;
   for (const int mode : {O_TRUNC, O_APPEND}) {
     std::ofstream(folder / "log") << "old ";
