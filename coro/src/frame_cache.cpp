@@ -8,6 +8,9 @@
 
 namespace weft::detail {
 
+constinit frame_cache::block frame_cache::open_sentinel_{.next = nullptr, .room = frames_per_group};
+constinit frame_cache::block frame_cache::closed_sentinel_{.next = nullptr, .room = 0};
+
 constinit thread_local frame_cache free_frames;
 
 // An over-aligned frame lies inside a larger block, whose address follows it. The aligned
@@ -36,13 +39,12 @@ void frame_cache::free_block(void* memory, std::size_t size) noexcept {
   ::operator delete(memory);
 }
 
-void frame_cache::open() noexcept { capacity_ = frames_per_group; }
+void frame_cache::open() noexcept { heads_.fill(&open_sentinel_); }
 
 void frame_cache::close() noexcept {
-  capacity_ = 0;
   for (std::size_t group = 0; group < groups; ++group) {
-    block*& head = heads_[group];
-    while (head != nullptr) free_block(std::exchange(head, head->next), size_of(group));
+    block* head = std::exchange(heads_[group], &closed_sentinel_);
+    while (head->next != nullptr) free_block(std::exchange(head, head->next), size_of(group));
   }
 }
 

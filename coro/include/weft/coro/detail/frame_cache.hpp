@@ -27,9 +27,11 @@ class frame_cache {
   static constexpr bool enabled = true;
 #endif
 
+  constexpr frame_cache() noexcept { heads_.fill(&closed_sentinel_); }
+
   [[gnu::always_inline]] void* allocate(std::size_t size) {
     const std::size_t group = group_of(size);
-    if (!enabled || group == no_group || heads_[group] == nullptr) [[unlikely]] {
+    if (!enabled || group == no_group || heads_[group]->next == nullptr) [[unlikely]] {
       return allocate_block(size);
     }
     block* const head = heads_[group];
@@ -39,11 +41,12 @@ class frame_cache {
 
   [[gnu::always_inline]] void release(void* memory, std::size_t size) noexcept {
     const std::size_t group = group_of(size);
-    if (!enabled || group == no_group || room_in(group) == 0) [[unlikely]] {
+    if (!enabled || group == no_group || heads_[group]->room == 0) [[unlikely]] {
       free_block(memory, size);
       return;
     }
-    heads_[group] = new (memory) block{.next = heads_[group], .room = room_in(group) - 1};
+    block* const head = heads_[group];
+    heads_[group] = new (memory) block{.next = head, .room = head->room - 1};
   }
 
   /// Starts keeping frames.
@@ -74,15 +77,15 @@ class frame_cache {
     return group < plain_groups ? (group * 16) + 8 : (group - plain_groups) * 32;
   }
 
-  [[nodiscard]] std::size_t room_in(std::size_t group) const noexcept {
-    return heads_[group] != nullptr ? heads_[group]->room : capacity_;
-  }
-
   static void* allocate_block(std::size_t size);
   static void free_block(void* memory, std::size_t size) noexcept;
 
-  std::array<block*, groups> heads_{};
-  std::size_t capacity_ = 0;
+  // Each list ends in one of these, so that it always has a head to ask for room. All threads share
+  // them, and none writes to them.
+  static block open_sentinel_;
+  static block closed_sentinel_;
+
+  std::array<block*, groups> heads_;
 };
 
 extern constinit thread_local frame_cache free_frames;
