@@ -20,7 +20,8 @@ namespace detail {
 // All frames are read before any is written to. A load behind a store through a loaded pointer
 // waits for it wherever speculative store bypass is off, as on most cloud machines.
 
-/// Owns a fixed number of tasks that have not started.
+/// Owns a fixed number of tasks that have not started. Nothing lets its address escape, so clang
+/// keeps it in registers and out of the parent's frame.
 template <std::size_t N>
 class child_array {
  public:
@@ -33,7 +34,7 @@ class child_array {
   child_array& operator=(child_array&&) = delete;
   [[gnu::always_inline]] ~child_array() {
     if (owns()) [[unlikely]] {
-      destroy_unstarted(frames_);
+      destroy_unstarted(copy(std::make_index_sequence<N>()));
     }
   }
 
@@ -70,7 +71,8 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
 
   class awaiter : public fork_join {
    public:
-    explicit awaiter(child_array<count>& children) noexcept : children_(children) {}
+    [[gnu::always_inline]] explicit awaiter(child_array<count>& children) noexcept
+        : children_(&children) {}
 
     [[gnu::always_inline]] bool await_ready() { return start(std::make_index_sequence<count>()); }
 
@@ -86,7 +88,8 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
    private:
     template <std::size_t... Is>
     [[gnu::always_inline]] bool start(std::index_sequence<Is...> /*all*/) {
-      const std::array<frame*, count> frames = children_.release();
+      // The children will know this awaiter's address, so it must no longer hold that one.
+      const std::array<frame*, count> frames = std::exchange(children_, nullptr)->release();
       (adopt(*frames[Is], std::get<Is>(slots_).target()), ...);
       if constexpr (count == 2) {
         return fork(*frames[0], *frames[1]);
@@ -100,7 +103,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
       return Result{take_value(std::get<Is>(slots_))...};
     }
 
-    child_array<count>& children_;
+    child_array<count>* children_;
     Slots slots_;
   };
 
@@ -108,6 +111,9 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
   template <class... Ts>
   [[gnu::always_inline]] explicit all_of_fixed(std::in_place_t /*tag*/, task<Ts>&&... children)
       : children_(std::move(children)...) {}
+  all_of_fixed(all_of_fixed&&) noexcept = default;
+  all_of_fixed& operator=(all_of_fixed&&) = delete;
+  [[gnu::always_inline]] ~all_of_fixed() = default;
 
   [[gnu::always_inline]] awaiter operator co_await() noexcept { return awaiter(children_); }
 
