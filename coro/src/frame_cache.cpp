@@ -32,6 +32,8 @@ void* frame_cache::allocate_block(std::size_t size) {
   return frame;
 }
 
+void frame_cache::throw_bad_alloc() { throw std::bad_alloc(); }
+
 void frame_cache::free_block(void* memory, std::size_t size) noexcept {
   if (is_over_aligned(size)) {
     std::memcpy(static_cast<void*>(&memory), static_cast<std::byte*>(memory) + size, sizeof memory);

@@ -32,7 +32,7 @@ class frame_cache {
   [[gnu::always_inline]] void* allocate(std::size_t size) {
     const std::size_t group = group_of(size);
     if (!enabled || group == no_group || heads_[group]->next == nullptr) [[unlikely]] {
-      return allocate_block(size);
+      return allocate_slow(size);
     }
     block* const head = heads_[group];
     heads_[group] = head->next;
@@ -77,6 +77,29 @@ class frame_cache {
     return group < plain_groups ? (group * 16) + 8 : (group - plain_groups) * 32;
   }
 
+#if defined(__clang__) && __clang_major__ >= 17 && (defined(__x86_64__) || defined(__aarch64__))
+  /// A plain call would make every coroutine save its arguments' registers, even when it does not
+  /// get here. Neither the unwinder nor a PLT keeps them, hence the noexcept and the visibility.
+  [[clang::preserve_most, gnu::noinline, gnu::visibility("hidden")]] static void*
+  try_allocate_block(std::size_t size) noexcept {
+    try {
+      return allocate_block(size);
+    } catch (...) {
+      return nullptr;
+    }
+  }
+  [[gnu::always_inline]] static void* allocate_slow(std::size_t size) {
+    void* const memory = try_allocate_block(size);
+    if (memory == nullptr) throw_bad_alloc();
+    return memory;
+  }
+#else
+  [[gnu::always_inline]] static void* allocate_slow(std::size_t size) {
+    return allocate_block(size);
+  }
+#endif
+
+  [[noreturn]] static void throw_bad_alloc();
   static void* allocate_block(std::size_t size);
   static void free_block(void* memory, std::size_t size) noexcept;
 
