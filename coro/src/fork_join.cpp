@@ -21,10 +21,11 @@ constexpr std::size_t wide_fork = 16;
          deque->forks.has_room(count);
 }
 
-/// Pushes `children` so that the owner takes them back in their order.
-[[gnu::always_inline]] inline void push_and_notify(local_deque& deque,
-                                                   std::span<frame* const> children) noexcept {
-  deque.forks.push(std::ssize(children), [next = children.data()]() mutable { return *next++; });
+/// Pushes the children that `next()` gives, newest first.
+template <class Next>
+[[gnu::always_inline]] inline void push_and_notify(local_deque& deque, std::size_t count,
+                                                   Next next) noexcept {
+  deque.forks.push(static_cast<std::int64_t>(count), next);
   // Pairs with sleep_protocol::announce_sleep: we see the sleeper, or it sees the push.
   if (deque.has_thieves(std::memory_order_seq_cst)) [[unlikely]] {
     this_thread.home->offer_forks();
@@ -51,6 +52,17 @@ void destroy_unstarted(std::span<frame* const> children) noexcept {
   for (frame* const child : children) child->discard();
 }
 
+void destroy_unstarted(work_list children) noexcept {
+  while (work* const child = children.pop_front()) static_cast<frame*>(child)->discard();
+}
+
+bool any_must_start(work_list children) noexcept {
+  while (const work* const child = children.pop_front()) {
+    if (static_cast<const frame*>(child)->must_start()) return true;
+  }
+  return false;
+}
+
 bool any_must_start(std::span<frame* const> children) noexcept {
   return std::ranges::any_of(
       children, [](const frame* child) { return child != nullptr && child->must_start(); });
@@ -73,29 +85,112 @@ inline bool fork_join::leave(std::size_t unfinished) noexcept {
   return false;
 }
 
-template <bool SlowPath>
-[[gnu::always_inline]] inline bool fork_join::run_nested(
-    local_deque& deque, std::span<frame* const> children) noexcept {
-  push_and_notify(deque, children.subspan(1));
-  for (std::size_t i = 0;;) {
-    children[i]->handle().resume();
+inline frame& fork_join::adopt(frame& child) noexcept {
+  child.parent = this;
+  return child;
+}
+
+template <class Children>
+[[gnu::always_inline]] inline void fork_join::offer(local_deque& deque,
+                                                    Children children) noexcept {
+  push_and_notify(deque, children.count, [&] { return &adopt(children.take()); });
+}
+
+template <bool SlowPath, class Children>
+[[gnu::always_inline]] inline bool fork_join::run_nested(local_deque& deque,
+                                                         Children children) noexcept {
+  frame* child = &adopt(children.take());
+  if (children.count > 0) offer(deque, children);
+  for (;; child = &children.take()) {
+    child->handle().resume();
     if (this_thread.suspended) [[unlikely]] {
-      return leave(children.size() - i);
+      return leave(children.count + 1);
     }
-    if (++i == children.size()) return true;
+    if (children.count == 0) return true;
     if ((SlowPath && should_yield(1)) || !deque.forks.take_back()) [[unlikely]] {
-      return leave(children.size() - i);
+      return leave(children.count);
     }
   }
+}
+
+template <class Children>
+bool fork_join::fork_stopped(Children children) noexcept {
+  const std::size_t count = children.count;
+  work_list starting;
+  std::size_t started = 0;
+  while (children.count > 0) {
+    frame& child = adopt(children.take());
+    if (child.must_start()) {
+      starting.push_back(child);
+      ++started;
+    } else {
+      child.discard();
+    }
+  }
+  enter();
+  // Work that had begun has an outcome of its own, which stands.
+  if (started == 0 || started < count) fail(status::cancelled());
+  while (work* const child = starting.pop_front()) {
+    this_thread.home->post(claim_fork(static_cast<frame&>(*child)));
+  }
+  return started == 0 || leave(started);
+}
+
+template <class Children>
+[[gnu::noinline]] bool fork_join::fork_slow(Children children) {
+  if (stop_requested()) return fork_stopped(children);  // A fork is a cancellation point.
+  const std::size_t count = children.count;
+  bool nested = false;
+  try {
+    nested = may_nest(count);
+  } catch (...) {
+    while (children.count > 0) children.take().discard();
+    throw;
+  }
+  enter();
+  local_deque* const deque = this_thread.deque;
+  if (nested) return run_nested<true>(*deque, children);
+  if (deque != nullptr) {
+    offer(*deque, children);
+  } else {
+    // Each goes to the front of the queue, so the last must go first.
+    work_list reversed;
+    while (children.count > 0) reversed.push_front(adopt(children.take()));
+    while (work* const child = reversed.pop_front()) {
+      this_thread.home->post_fork(claim_fork(static_cast<frame&>(*child)));
+    }
+  }
+  return leave(count);
+}
+
+bool fork_join::fork_none() noexcept {
+  if (stop_requested()) [[unlikely]] {
+    return fork_stopped(adjacent_children{});
+  }
+  enter();
+  return !should_yield() || leave(0);
+}
+
+bool fork_join::fork_one(frame& child) {
+  if (!can_take_fast_path(this_thread.deque, 1)) [[unlikely]] {
+    frame* const only = &child;
+    return fork_slow(adjacent_children{.first = &only, .count = 1});
+  }
+  enter();
+  adopt(child).handle().resume();
+  return !this_thread.suspended || leave(1);
 }
 
 bool fork_join::fork(frame& first, frame& second) {
   local_deque* const deque = this_thread.deque;
   if (!can_take_fast_path(deque, 2)) [[unlikely]] {
-    return fork_slow(std::array{&first, &second});
+    const std::array both{&first, &second};
+    return fork_slow(adjacent_children{.first = both.data(), .count = both.size()});
   }
+  adopt(first);
+  adopt(second);
   enter();
-  push_and_notify(*deque, std::array{&second});
+  push_and_notify(*deque, 1, [&] { return &second; });
   first.handle().resume();
   if (this_thread.suspended) [[unlikely]] {
     return leave(2);
@@ -107,66 +202,20 @@ bool fork_join::fork(frame& first, frame& second) {
   return !this_thread.suspended || leave(1);
 }
 
-bool fork_join::fork(std::span<frame* const> children) {
+template <class Children>
+bool fork_join::fork_many(Children children) {
   local_deque* const deque = this_thread.deque;
   // A wide fork pays for its first few children now, and for the others between them.
-  const auto charged = static_cast<std::int64_t>(std::min(children.size(), wide_fork));
-  if (!can_take_fast_path(deque, charged) || children.empty() || children.size() > wide_fork)
-      [[unlikely]] {
+  const auto charged = static_cast<std::int64_t>(std::min(children.count, wide_fork));
+  if (!can_take_fast_path(deque, charged) || children.count > wide_fork) [[unlikely]] {
     return fork_slow(children);
   }
   enter();
-  if (children.size() > 1) return run_nested<false>(*deque, children);
-  children.front()->handle().resume();
-  return !this_thread.suspended || leave(1);
+  return run_nested<false>(*deque, children);
 }
 
-bool fork_join::fork_stopped(std::span<frame* const> children) noexcept {
-  work_list starting;
-  std::size_t started = 0;
-  for (frame* const child : children) {
-    if (child->must_start()) {
-      starting.push_back(*child);
-      ++started;
-    } else {
-      child->discard();
-    }
-  }
-  enter();
-  // Work that had begun has an outcome of its own, which stands.
-  if (started == 0 || started < children.size()) fail(status::cancelled());
-  while (work* const child = starting.pop_front()) {
-    this_thread.home->post(claim_fork(static_cast<frame&>(*child)));
-  }
-  return started == 0 || leave(started);
-}
-
-bool fork_join::fork_slow(std::span<frame* const> children) {
-  if (stop_requested()) return fork_stopped(children);  // A fork is a cancellation point.
-  if (children.empty()) {
-    enter();
-    return !should_yield() || leave(0);
-  }
-  bool nested = false;
-  try {
-    nested = may_nest(children.size());
-  } catch (...) {
-    destroy_unstarted(children);
-    throw;
-  }
-  enter();
-  local_deque* const deque = this_thread.deque;
-  if (nested) return run_nested<true>(*deque, children);
-  if (deque != nullptr) {
-    push_and_notify(*deque, children);
-  } else {
-    // Each goes to the front of the queue, so the last must go first.
-    for (std::size_t i = children.size(); i-- > 0;) {
-      this_thread.home->post_fork(claim_fork(*children[i]));
-    }
-  }
-  return leave(children.size());
-}
+template bool fork_join::fork_many(adjacent_children);
+template bool fork_join::fork_many(linked_children);
 
 bool fork_join::suspend_parent(frame& parent, std::source_location where) noexcept {
   this_thread.node = node_.parent();
@@ -185,6 +234,10 @@ void fork_join::finish_linked() { settle().throw_if_failed(); }
 
 void throw_awaited_twice() {
   throw std::logic_error("weft: this when_all was awaited before, or moved from. It runs once.");
+}
+
+void throw_too_few_results() {
+  throw std::length_error("weft: when_all has more tasks than results. Pass a longer range.");
 }
 
 }  // namespace weft::detail

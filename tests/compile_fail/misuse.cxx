@@ -1,8 +1,10 @@
 // Each misuse stands beside the twin that its message recommends.
 
+#include <array>
 #include <chrono>
 #include <coroutine>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -39,6 +41,35 @@ task<> schedule_in_a_combinator(weft::executor& pool) {
 #else
   co_await pool.schedule();
   co_await weft::when_all(work());
+#endif
+}
+
+task<> join_into_a_temporary(std::span<task<int>> tasks) {
+#ifdef MISUSE
+  // refused: Name their container first
+  auto all = weft::when_all(tasks, std::vector<int>(tasks.size()));
+#else
+  std::vector<int> results(tasks.size());
+  auto all = weft::when_all(tasks, results);
+#endif
+  co_await all;
+}
+
+task<> join_into_constants(std::span<task<long>> tasks, std::array<long, 4>& results) {
+#ifdef MISUSE
+  // refused: range of the tasks' value type that is not const
+  co_await weft::when_all(tasks, std::as_const(results));
+#else
+  co_await weft::when_all(tasks, results);
+#endif
+}
+
+task<> join_void_into_results(std::span<task<>> tasks, [[maybe_unused]] std::span<int> results) {
+#ifdef MISUSE
+  // refused: Pass them alone
+  co_await weft::when_all(tasks, results);
+#else
+  co_await weft::when_all(tasks);
 #endif
 }
 

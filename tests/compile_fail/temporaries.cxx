@@ -3,12 +3,14 @@
 
 #include <array>
 #include <chrono>
+#include <ranges>
 #include <string>
 
 #include <weft/coro/cancellation.hpp>
 #include <weft/coro/for_each.hpp>
 #include <weft/coro/parallel.hpp>
 #include <weft/coro/sleep.hpp>
+#include <weft/coro/when_all.hpp>
 #include <weft/coro/when_any.hpp>
 #include <weft/executor.hpp>
 
@@ -37,6 +39,21 @@ task<> run(weft::executor& pool, text owned) {
 #else
   auto named = [owned] { return tag<1>(); };
   co_await pool.run(named);
+#endif
+}
+
+task<int> length_of(text word, int from);
+
+task<> join_a_view(text owned, std::array<int, 2>& lengths) {
+#ifdef MISUSE
+  const auto indices = std::views::iota(0, 2);
+  auto measure = [owned](int from) { return length_of(owned, from); };
+  // refused: frees what a temporary lambda or array holds twice
+  co_await weft::when_all(indices | std::views::transform(measure), lengths);
+#else
+  auto tasks = std::views::iota(0, 2) |
+               std::views::transform([owned](int from) { return length_of(owned, from); });
+  co_await weft::when_all(tasks, lengths);
 #endif
 }
 

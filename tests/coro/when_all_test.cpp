@@ -1,8 +1,13 @@
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
+#include <numeric>
+#include <optional>
+#include <ranges>
 #include <span>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "fixtures.hpp"
@@ -168,6 +173,125 @@ TEST_F(WhenAll, RefusesToRunOneTaskTwice) {
   auto both = when_all(fib(1), fib(2));
   loop.block_on(both);
   EXPECT_THROW(loop.block_on(both), std::logic_error);
+}
+
+using WhenAllIntoResults = virtual_time;
+
+/// Counts the ways to write `sum` as a sequence of ones, twos and threes, with forks of each width
+/// from none to three.
+task<int> compositions(int sum) {
+  const auto fits = [sum](int part) { return part <= sum; };
+  const auto rest = [sum](int part) { return compositions(sum - part); };
+  auto children = std::views::iota(1, 4) | std::views::filter(fits) | std::views::transform(rest);
+  std::array<int, 3> room{};
+  const std::span<int> found = co_await when_all(children, room);
+  co_return found.empty() ? 1 : std::reduce(found.begin(), found.end());
+}
+
+TEST_F(WhenAllIntoResults, RunsTheTasksThatAViewMakes) {
+  on_every_executor([]() -> task<> {
+    const int ways = co_await compositions(16);
+    EXPECT_EQ(ways, 10'609);
+  });
+}
+
+TEST_F(WhenAllIntoResults, KeepsTheOrderOfAWideForkAndLeavesTheRestAlone) {
+  on_every_executor([]() -> task<> {
+    std::vector<task<int>> tasks;
+    std::vector<int> expected;
+    for (int i = 0; i < 1000; ++i) {
+      tasks.push_back(after_a_yield(i));
+      expected.push_back(i);
+    }
+    expected.push_back(-1);
+    std::vector<int> results(1001, -1);
+    const std::span<int> filled = co_await when_all(tasks, results);
+    EXPECT_EQ(filled.data(), results.data());
+    EXPECT_EQ(filled.size(), 1000);
+    EXPECT_EQ(results, expected);
+    EXPECT_FALSE(tasks.back().valid());
+  });
+}
+
+TEST_F(WhenAllIntoResults, AssignsWhatCannotBeWrittenInPlace) {
+  const tracker old = make_tracker();
+  const tracker fresh = make_tracker();
+  std::array trackers{after_a_yield(fresh)};
+  std::array held{old};
+  loop.block_on(when_all(trackers, held));
+  EXPECT_EQ(old.use_count(), 1);
+  EXPECT_EQ(fresh.use_count(), 2);
+
+  std::array owners{after_a_yield(std::make_unique<int>(4))};
+  std::array<std::unique_ptr<int>, 1> owned;
+  loop.block_on(when_all(owners, owned));
+  EXPECT_EQ(*owned[0], 4);
+
+  int target = 0;
+  std::array references{after_a_yield<int&>(target)};
+  std::array<std::optional<std::reference_wrapper<int>>, 1> referred;
+  loop.block_on(when_all(references, std::span(referred)));
+  EXPECT_TRUE(referred[0].has_value() && &referred[0]->get() == &target);
+}
+
+task<int> fail_with_no_number() {
+  co_await fail_after(2s, "second");
+  co_return 0;
+}
+
+template <class Result>
+void expect_only_the_first_result(test_executor& loop) {
+  std::array tasks{give_after(1s, 1), fail_with_no_number(), give_after(1h, 3)};
+  std::array<Result, 3> results{-1, -1, -1};
+  EXPECT_EQ(loop.block_on(outcome_of(when_all(tasks, results))), "second");
+  EXPECT_THAT(results, ElementsAre(1, -1, -1));
+}
+
+TEST_F(WhenAllIntoResults, AnExceptionCancelsTheSiblingsAndKeepsTheResultsSoFar) {
+  expect_only_the_first_result<int>(loop);
+  expect_only_the_first_result<std::optional<int>>(loop);
+  EXPECT_EQ(elapsed(), 4s);
+}
+
+TEST_F(WhenAllIntoResults, FreesTheTasksThatItDoesNotRun) {
+  const tracker held = make_tracker();
+  const auto make = [&](int index) {
+    if (index == 3) throw std::runtime_error("in the view");
+    return index == 5 ? task<tracker>() : after_a_yield(held);
+  };
+  const auto tasks = [&](int first, int last) {
+    return std::views::iota(first, last) | std::views::transform(make);
+  };
+  std::array<tracker, 2> results;
+  EXPECT_THROW((void)when_all(tasks(0, 3), results), std::length_error);
+  EXPECT_THROW((void)when_all(tasks(2, 4), results), std::runtime_error);
+  EXPECT_THROW((void)when_all(tasks(4, 6), results), std::logic_error);
+  (void)when_all(tasks(0, 2), results);
+  auto cancelled = with_stop_token(when_all(tasks(0, 2), results), stopped_token());
+  EXPECT_EQ(loop.block_on(outcome_of(std::move(cancelled))), "cancelled");
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+task<int> add_one(int value) { co_return value + 1; }
+
+TEST_F(WhenAllIntoResults, JoinsWorkThatHasBegunEvenInACancelledTask) {
+  future<int> job = loop.spawn(give_after(1h, 1));
+  std::array tasks{with_timeout(job, 2h), add_one(1)};
+  std::array<std::optional<int>, 2> results;
+  auto nested = when_all(when_all(tasks, results), sleep_for(1s));
+  EXPECT_EQ(loop.block_on(outcome_of(with_stop_token(std::move(nested), stopped_token()))),
+            "cancelled");
+  EXPECT_TRUE(job.is_ready());
+  EXPECT_THAT(results, ElementsAre(std::nullopt, std::nullopt));
+}
+
+TEST_F(WhenAllIntoResults, RunsOnce) {
+  std::array tasks{add_one(1)};
+  std::array<int, 1> results{};
+  auto all = when_all(tasks, results);
+  EXPECT_THAT(loop.block_on(all), ElementsAre(2));
+  EXPECT_THROW(loop.block_on(all), std::logic_error);
+  EXPECT_THROW((void)when_all(tasks, results), std::logic_error);
 }
 
 }  // namespace

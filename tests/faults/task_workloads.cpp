@@ -39,6 +39,10 @@ task<int> fibonacci(int n) {
 task<> fork_widely() {
   const int forked = co_await fibonacci(5);
   EXPECT_EQ(forked, 5);
+  std::array pair{fibonacci(3), fibonacci(4)};
+  std::array<long, 2> converted{};
+  co_await when_all(pair, converted);
+  EXPECT_EQ(converted[1], 3);
   const int sum = co_await parallel_reduce(0, 20, 0, std::identity(), std::plus<>());
   EXPECT_EQ(sum, 190);
   std::array<int, 40> keys{};

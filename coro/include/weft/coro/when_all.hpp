@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
+#include <memory>
 #include <span>
 #include <tuple>
 #include <type_traits>
@@ -34,7 +36,11 @@ class child_array {
   child_array& operator=(child_array&&) = delete;
   [[gnu::always_inline]] ~child_array() {
     if (owns()) [[unlikely]] {
+#ifdef __clang__
       destroy_unstarted(copy(std::make_index_sequence<N>()));
+#else
+      destroy_unstarted(frames_);  // g++ keeps every temporary in the frame anyway.
+#endif
     }
   }
 
@@ -90,7 +96,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
     [[gnu::always_inline]] bool start(std::index_sequence<Is...> /*all*/) {
       // The children will know this awaiter's address, so it must no longer hold that one.
       const std::array<frame*, count> frames = std::exchange(children_, nullptr)->release();
-      (adopt(*frames[Is], std::get<Is>(slots_).target()), ...);
+      ((frames[Is]->result = std::get<Is>(slots_).target()), ...);
       if constexpr (count == 2) {
         return fork(*frames[0], *frames[1]);
       } else {
@@ -168,7 +174,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
     bool await_ready() {
       for (const task<T>& child : children_) task_access::require_frame(child);
       for (std::size_t i = 0; i < children_.size(); ++i) {
-        adopt(*task_access::peek(children_[i]), std::is_void_v<T> ? nullptr : &slots_[i]);
+        task_access::peek(children_[i])->result = std::is_void_v<T> ? nullptr : &slots_[i];
       }
       const forget_guard when_done(children_);
       return fork(task_access::frames_of<T>(children_));
@@ -218,6 +224,113 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
 
   Children children_;
 };
+
+/// Owns any number of tasks that have not started. They are linked through their own frames.
+class child_list {
+ public:
+  child_list() noexcept = default;
+  [[gnu::always_inline]] child_list(child_list&& other) noexcept
+      : frames_(std::exchange(other.frames_, {})), size_(other.size_) {}
+  child_list& operator=(child_list&&) = delete;
+  [[gnu::always_inline]] ~child_list() {
+    if (!frames_.empty()) [[unlikely]] {
+      destroy_unstarted(frames_);
+    }
+  }
+
+  /// `child` will write to `result`.
+  template <class T>
+  [[gnu::always_inline]] void push_back(task<T>&& child, result_target<T>* result) {
+    task_access::require_frame(child);
+    frames_.push_back(task_access::release(child, result));
+    ++size_;
+  }
+
+  [[gnu::always_inline]] linked_children release() {
+    if (frames_.empty() != (size_ == 0)) [[unlikely]] {
+      throw_awaited_twice();
+    }
+    return {.first = std::exchange(frames_, {}).pop_front(), .count = size_};
+  }
+
+  /// How many were added, even after `release`.
+  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] bool must_start() const noexcept { return any_must_start(frames_); }
+
+ private:
+  work_list frames_;
+  std::size_t size_ = 0;
+};
+
+template <class T, class Result>
+task<> assign_result(task<T> child, Result* result) {
+  status_or<T> ended = co_await try_await(child);
+  T value = co_await propagate(ended);
+  *result = std::forward<T>(value);
+}
+
+/// The result of `when_all` into the caller's own `Result`s.
+template <class Result>
+class [[nodiscard("weft: nothing happens until you co_await it")]] all_into {
+  class awaiter : public fork_join {
+   public:
+    [[gnu::always_inline]] explicit awaiter(all_into& all) noexcept
+        : children_(all.children_), results_(all.results_, all.children_.size()) {}
+
+    [[gnu::always_inline]] bool await_ready() { return fork(children_.release()); }
+
+    [[gnu::always_inline]] std::span<Result> await_resume() {
+      finish();
+      return take();
+    }
+
+    std::span<Result> take() noexcept { return results_; }
+
+   private:
+    child_list& children_;
+    std::span<Result> results_;
+  };
+
+ public:
+  template <class Tasks>
+  [[gnu::always_inline]] all_into(Tasks& tasks, std::span<Result> results)
+      : results_(results.data()) {
+    for (auto&& each : tasks) {
+      if (children_.size() == results.size()) [[unlikely]] {
+        throw_too_few_results();
+      }
+      add(as_task(each), results[children_.size()]);
+    }
+  }
+
+  [[gnu::always_inline]] awaiter operator co_await() noexcept { return awaiter(*this); }
+
+ private:
+  template <class T>
+  [[gnu::always_inline]] void add(task<T>&& child, Result& result) {
+    // A task constructs its result, which only for such a type is the same as assigning it.
+    if constexpr (std::is_same_v<T, Result> && std::is_trivially_copyable_v<T>) {
+      children_.push_back(std::move(child), std::addressof(result));
+    } else {
+      task_access::require_frame(child);
+      children_.push_back(wrap(&assign_result<T, Result>, std::move(child), std::addressof(result)),
+                          nullptr);
+    }
+  }
+
+  friend bool must_start_a_child(const all_into& all) noexcept {
+    return all.children_.must_start();
+  }
+
+  child_list children_;
+  Result* results_;
+};
+
+template <class Range>
+using dereferenced = decltype(*std::begin(std::declval<Range&>()));
+
+template <class Range>
+using contiguous_element = typename decltype(std::span(std::declval<Range&>()))::element_type;
 
 /// `Element` is `A&&` to move the awaitables out of the vector or span, or `A&` to borrow them.
 template <class Element, class Range, class A = typename Range::value_type>
@@ -276,6 +389,27 @@ template <detail::is_task A>
   requires(!std::same_as<A, task<await_result_t<A>>>)
 detail::all_of_vector<await_result_t<A>> when_all(std::span<A> tasks) {
   return detail::all_of_elements<A&>(tasks);
+}
+
+/// The same for any range of tasks, such as a view that makes them. It allocates nothing but
+/// frames. The tasks are moved out at once. Each assigns its result to the element at its own
+/// position in `results`, which is an array, a vector or a span. Returns the span of those
+/// elements. If the `co_await` throws, the results of the tasks that succeeded stay there.
+///
+/// Throws `std::length_error`, and starts no task, if `results` is too short.
+template <class Tasks, class Results, detail::is_task Task = detail::dereferenced<Tasks>,
+          class Result = detail::contiguous_element<Results>>
+[[gnu::always_inline]] inline detail::marked_if_unsafe<detail::all_into<Result>, Tasks> when_all(
+    Tasks&& tasks, Results&& results) {
+  using value = await_result_t<Task>;
+  static_assert(!std::is_void_v<value>,
+                "weft: these tasks have no results. Pass them alone, as a std::span.");
+  static_assert(std::is_void_v<value> || std::is_assignable_v<Result&, value>,
+                "weft: a task's result cannot be assigned to an element of this range. Pass a "
+                "range of the tasks' value type that is not const.");
+  static_assert(std::is_constructible_v<std::span<Result>, Results>,
+                "weft: the results would be written to a temporary. Name their container first.");
+  return detail::all_into<Result>(tasks, std::span<Result>(results));
 }
 
 /// The same for a named array, with no allocation. Returns an array of the results, or void.
