@@ -1,6 +1,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -38,22 +39,28 @@ weft::task<std::int64_t> skynet_from_array(std::int64_t first, std::int64_t leav
   co_return std::reduce(sums.begin(), sums.end());
 }
 
-weft::task<> count_queens(board placed, int row, std::int64_t& solutions) {
-  if (row == queens) {
-    solutions = 1;
-    co_return;
-  }
+weft::task<std::int64_t> skynet_from_view(std::int64_t first, std::int64_t leaves) {
+  if (leaves == 1) co_return first;
+  const std::int64_t part = leaves / 10;
+  const auto child = [=](int i) { return skynet_from_view(first + (i * part), part); };
+  std::array<std::int64_t, 10> sums;
+  co_await weft::when_all(std::views::iota(0, 10) | std::views::transform(child), sums);
+  co_return std::reduce(sums.begin(), sums.end());
+}
+
+weft::task<std::int64_t> count_queens(board placed, int row) {
+  if (row == queens) co_return 1;
   unsigned free = free_columns(placed, row);
-  if (free == 0) co_return;
-  std::array<std::int64_t, queens> below{};
-  std::array<weft::task<>, queens> children;
-  std::size_t count = 0;
-  for (; free != 0; free &= free - 1, ++count) {
+  if (free == 0) co_return 0;
+  const auto place_next = [&](int /*index*/) {
     placed[row] = static_cast<std::int8_t>(std::countr_zero(free));
-    children[count] = count_queens(placed, row + 1, below[count]);
-  }
-  co_await weft::when_all(std::span(children.data(), count));
-  solutions = std::reduce(below.begin(), below.end());
+    free &= free - 1;
+    return count_queens(placed, row + 1);
+  };
+  auto children = std::views::iota(0, std::popcount(free)) | std::views::transform(place_next);
+  std::array<std::int64_t, queens> room;
+  const std::span<std::int64_t> below = co_await weft::when_all(children, room);
+  co_return std::reduce(below.begin(), below.end());
 }
 
 std::int64_t fib_value(int n) {
@@ -75,11 +82,9 @@ double time_skynet(skynet_form form, std::int64_t leaves) {
 }
 
 weft::task<std::int64_t> solve_boards(std::size_t boards) {
-  std::vector<std::int64_t> solutions(boards);
-  std::vector<weft::task<>> searches;
-  searches.reserve(boards);
-  for (std::int64_t& each : solutions) searches.push_back(count_queens({}, 0, each));
-  co_await weft::when_all(std::span(searches));
+  std::vector<weft::task<std::int64_t>> searches(boards);
+  for (auto& each : searches) each = count_queens({}, 0);
+  const std::vector<std::int64_t> solutions = co_await weft::when_all(searches);
   co_return std::reduce(solutions.begin(), solutions.end());
 }
 
@@ -112,6 +117,7 @@ void add_fork_join(suite& all) {
                                          leaves * (leaves - 1) / 2);
                    }},
                   {"weft, from an array", [] { return time_skynet(skynet_from_array, leaves); }},
+                  {"weft, from a view", [] { return time_skynet(skynet_from_view, leaves); }},
                   {"weft, 10x the size", [] { return time_skynet(skynet, 10 * leaves); }}}});
   all.push_back({"fork-join: 12 queens",
                  "ms",
