@@ -1,6 +1,7 @@
 #include <tbb/blocked_range.h>
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/parallel_invoke.h>
 #include <tbb/parallel_reduce.h>
 #include <tbb/parallel_scan.h>
 #include <tbb/parallel_sort.h>
@@ -33,43 +34,46 @@ tbb::task_arena& arena() {
   return shared->arena;
 }
 
-std::int64_t fib_task(int n) {
+// Each has the fastest form that was found. A context for each fork, which a task_group makes,
+// costs more than the fork itself, so `parallel_invoke` is given one for the whole tree.
+
+std::int64_t fib_task(int n, tbb::task_group_context& tree) {
   if (n < 2) return n;
   std::int64_t first = 0;
-  tbb::task_group group;
-  group.run([&] { first = fib_task(n - 1); });
-  const std::int64_t second = fib_task(n - 2);
-  group.wait();
+  std::int64_t second = 0;
+  tbb::parallel_invoke([&] { first = fib_task(n - 1, tree); },
+                       [&] { second = fib_task(n - 2, tree); }, tree);
   return first + second;
 }
 
 std::int64_t skynet_task(std::int64_t first, std::int64_t leaves) {
   if (leaves == 1) return first;
+  const std::int64_t part = leaves / 10;
   std::array<std::int64_t, 10> sums{};
   tbb::task_group group;
-  for (int i = 0; i < 10; ++i) {
-    group.run(
-        [&sums, i, first, part = leaves / 10] { sums[i] = skynet_task(first + (i * part), part); });
+  for (int i = 0; i < 9; ++i) {
+    group.run([&sums, i, first, part] { sums[i] = skynet_task(first + (i * part), part); });
   }
+  sums[9] = skynet_task(first + (9 * part), part);
   group.wait();
   return std::reduce(sums.begin(), sums.end());
 }
 
-void queens_task(board placed, int row, std::int64_t& solutions) {
-  if (row == queens) {
-    solutions = 1;
-    return;
-  }
-  std::array<std::int64_t, queens> below{};
-  tbb::task_group group;
-  int count = 0;
-  for (unsigned free = free_columns(placed, row); free != 0; free &= free - 1) {
-    placed[row] = static_cast<std::int8_t>(std::countr_zero(free));
-    group.run([placed, row, &out = below[count++]] { queens_task(placed, row + 1, out); });
-  }
-  if (count == 0) return;
-  group.wait();
-  solutions = std::reduce(below.begin(), below.end());
+/// The solutions that have the queen of `row` in one of `columns`.
+std::int64_t queens_task(board placed, int row, unsigned columns, tbb::task_group_context& tree) {
+  if (columns == 0) return 0;
+  placed[row] = static_cast<std::int8_t>(std::countr_zero(columns));
+  const auto below = [&]() -> std::int64_t {
+    if (row + 1 == queens) return 1;
+    return queens_task(placed, row + 1, free_columns(placed, row + 1), tree);
+  };
+  const unsigned others = columns & (columns - 1);
+  if (others == 0) return below();
+  std::int64_t here = 0;
+  std::int64_t elsewhere = 0;
+  tbb::parallel_invoke([&] { elsewhere = queens_task(placed, row, others, tree); },
+                       [&] { here = below(); }, tree);
+  return here + elsewhere;
 }
 
 /// Calls `step(i)` for each index, from a loop that the compiler can vectorise.
@@ -93,7 +97,10 @@ void add_one(std::span<float> values, partitioner kind) {
 }  // namespace
 
 std::int64_t fib(int n) {
-  return arena().execute([n] { return fib_task(n); });
+  return arena().execute([n] {
+    tbb::task_group_context tree;
+    return fib_task(n, tree);
+  });
 }
 
 std::int64_t skynet(std::int64_t leaves) {
@@ -101,9 +108,10 @@ std::int64_t skynet(std::int64_t leaves) {
 }
 
 std::int64_t count_queens() {
-  std::int64_t solutions = 0;
-  arena().execute([&] { queens_task({}, 0, solutions); });
-  return solutions;
+  return arena().execute([] {
+    tbb::task_group_context tree;
+    return queens_task({}, 0, free_columns({}, 0), tree);
+  });
 }
 
 template <class Load>
