@@ -8,8 +8,8 @@
 
 namespace weft::detail {
 
-constinit frame_cache::block frame_cache::open_sentinel_{.next = nullptr, .room = frames_per_group};
-constinit frame_cache::block frame_cache::closed_sentinel_{.next = nullptr, .room = 0};
+constinit frame_cache::block frame_cache::open_sentinel{.next = nullptr, .room = frames_per_group};
+constinit frame_cache::block frame_cache::closed_sentinel{.next = nullptr, .room = 0};
 
 constinit thread_local frame_cache free_frames;
 
@@ -41,11 +41,11 @@ void frame_cache::free_block(void* memory, std::size_t size) noexcept {
   ::operator delete(memory);
 }
 
-void frame_cache::open() noexcept { heads_.fill(&open_sentinel_); }
+void frame_cache::open() noexcept { heads_.fill(&open_sentinel); }
 
 void frame_cache::close() noexcept {
   for (std::size_t group = 0; group < groups; ++group) {
-    block* head = std::exchange(heads_[group], &closed_sentinel_);
+    block* head = std::exchange(heads_[group], &closed_sentinel);
     while (head->next != nullptr) free_block(std::exchange(head, head->next), size_of(group));
   }
 }

@@ -27,7 +27,7 @@ class frame_cache {
   static constexpr bool enabled = true;
 #endif
 
-  constexpr frame_cache() noexcept { heads_.fill(&closed_sentinel_); }
+  constexpr frame_cache() noexcept { heads_.fill(&closed_sentinel); }
 
   [[gnu::always_inline]] void* allocate(std::size_t size) {
     const std::size_t group = group_of(size);
@@ -105,8 +105,8 @@ class frame_cache {
 
   // Each list ends in one of these, so that it always has a head to ask for room. All threads share
   // them, and none writes to them.
-  static block open_sentinel_;
-  static block closed_sentinel_;
+  static block open_sentinel;
+  static block closed_sentinel;
 
   std::array<block*, groups> heads_;
 };
