@@ -1,8 +1,6 @@
 #include "asio_peer.hpp"
 
-#include <array>
 #include <chrono>
-#include <memory>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -10,48 +8,16 @@
 // Boost 1.81 uses std::exchange without including <utility>, so these come after it.
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
-#include <boost/asio/write.hpp>
 
 #include "harness.hpp"
 
 namespace bench::with_asio {
-namespace {
 
 namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
-
-class session : public std::enable_shared_from_this<session> {
- public:
-  explicit session(tcp::socket socket) : socket_(std::move(socket)) {
-    socket_.set_option(tcp::no_delay(true));
-  }
-
-  void read() {
-    socket_.async_read_some(asio::buffer(data_),
-                            [self = shared_from_this()](error_code error, std::size_t size) {
-                              if (!error) self->write(size);
-                            });
-  }
-
- private:
-  void write(std::size_t size) {
-    asio::async_write(socket_, asio::buffer(data_, size),
-                      [self = shared_from_this()](error_code error, std::size_t /*size*/) {
-                        if (!error) self->read();
-                      });
-  }
-
-  tcp::socket socket_;
-  std::array<char, 1024> data_{};
-};
-
-}  // namespace
 
 std::int64_t execute(std::int64_t count) {
   tally ran;
@@ -95,13 +61,6 @@ std::int64_t arm_and_cancel(std::span<const std::chrono::microseconds> delays) {
   for (timer& each : timers) each.cancel();
   context.run();
   return cancelled;
-}
-
-void echo(int listener, int connections) {
-  asio::io_context context(1);
-  tcp::acceptor acceptor(context, tcp::v4(), listener);
-  for (int i = 0; i < connections; ++i) std::make_shared<session>(acceptor.accept())->read();
-  context.run();
 }
 
 }  // namespace bench::with_asio

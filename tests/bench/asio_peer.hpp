@@ -12,7 +12,4 @@ std::int64_t execute(std::int64_t count);
 std::int64_t execute_on_strands(std::int64_t count, std::int64_t strand_count);
 std::int64_t arm_and_cancel(std::span<const std::chrono::microseconds> delays);
 
-/// Takes over `listener`, and echoes on the calling thread until `connections` have come and gone.
-void echo(int listener, int connections);
-
 }  // namespace bench::with_asio
