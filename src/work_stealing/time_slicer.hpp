@@ -31,6 +31,8 @@ class time_slicer {
   }
 
   [[nodiscard]] int budget() const noexcept { return budget_; }
+  /// Whether the budget does not even cover one wait.
+  [[nodiscard]] bool is_slow() const noexcept { return budget_ < cost_of_wait; }
 
  private:
   /// New and woken tasks wait about this long for a busy worker.

@@ -61,6 +61,7 @@ void worker::run_item(work& item) noexcept {
   const job_state* const job = job_of(item);
   set_job(job);
   if (pool_.has_priorities()) band_.store(band_of(job), std::memory_order_relaxed);
+  has_new_item_ = true;
   item.run(item);
   set_job(nullptr);
 }
@@ -131,8 +132,12 @@ bool worker::checkpoint() noexcept {
     polling_ = false;
     turn_over_ = ends_slice ? end_slice(now) : is_outranked();
   }
-  this_thread.budget = turn_over_ ? 0 : slicer_.budget();
-  return turn_over_;
+  // The slice was used up by others. A task that has only just begun will likely wait before the
+  // next checkpoint, and a yield would put that wait off by the length of the queue.
+  const bool has_just_begun = std::exchange(has_new_item_, false) && !slicer_.is_slow();
+  const bool must_yield = turn_over_ && (!has_just_begun || fork_overdue_);
+  this_thread.budget = must_yield ? 0 : slicer_.budget();
+  return must_yield;
 }
 
 band_set worker::waiting_bands() const noexcept {

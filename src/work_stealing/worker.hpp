@@ -180,6 +180,8 @@ class worker {
   std::optional<int> queue_in_use_;
   bool was_watching_ = false;
   bool turn_over_ = false;
+  /// The running item began after the last checkpoint.
+  bool has_new_item_ = false;
   /// The turn is over because a fork has been overtaken too often.
   bool fork_overdue_ = false;
   /// False from the end of a turn until other work has begun, so the next slot starves nothing.
