@@ -1,3 +1,4 @@
+#include <chrono>
 #include <thread>
 
 #include <weft/coro/detail/futex.hpp>
@@ -14,13 +15,17 @@ void futex_mutex::lock_contended() noexcept {
     if (state_.load(std::memory_order_relaxed) == unlocked && try_lock()) return;
   }
   // As `contended`, since others may be asleep. Relaxed: try_lock_as() acquires.
-  while (!try_lock_as(contended)) {
+  for (int yields_left = 16; !try_lock_as(contended);) {
     std::uint32_t seen = locked;
     if (state_.compare_exchange_strong(seen, contended, std::memory_order_relaxed) ||
         seen == contended) {
       futex_wait(state_, contended);
-    } else if (seen == locked_briefly) {
+    } else if (seen == locked_briefly && yields_left > 0) {
+      --yields_left;
       std::this_thread::yield();  // Its holder has lost its CPU, and will wake nobody.
+    } else if (seen == locked_briefly) {
+      // A real-time thread's yield gives nothing to a holder of lower priority.
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
     }
   }
 }

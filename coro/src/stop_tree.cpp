@@ -154,6 +154,8 @@ void stop_node::remove(stop_listener& listener) noexcept {
 }
 
 std::stop_token stop_node::token() {
+  // Relaxed: see use_parents_token().
+  if ((state_.load(std::memory_order_relaxed) & borrows_token) != 0) return parent_->token();
   link();
   const lock_guard lock(lock_);
   token_bridge* bridge = token_bridge::in(children_);

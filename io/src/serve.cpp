@@ -142,7 +142,8 @@ class server {
   task<> run_connection(task<> handling, semaphore::guard slot,
                         [[maybe_unused]] stop_source_pool::loan draining) {
     // Or each wait would take the lock of the scope that all connections share.
-    const cancel_scope own;
+    cancel_scope own;
+    own.use_parents_token();  // A handler may pass it to work that outlives the connection.
     status ended;
     if (!slot) {
       status_or<semaphore::guard> acquired = co_await try_await(slots_.acquire());

@@ -47,7 +47,8 @@ class thread_slots {
 template <class T>
 void add_alone(std::atomic<T>& counter, typename std::atomic<T>::value_type change,
                std::memory_order order) noexcept {
-  counter.store(counter.load(std::memory_order_relaxed) + change, order);
+  // Acquire pairs with the releases of the slot's last owner, and so passes them on.
+  counter.store(counter.load(std::memory_order_acquire) + change, order);
 }
 
 }  // namespace weft::detail

@@ -173,6 +173,21 @@ TEST_F(Serve, OpenConnectionsShareNoDrainingTokenAndOneThatIsKeptIsStillStopped)
   EXPECT_TRUE(std::ranges::all_of(kept, &std::stop_token::stop_requested));
 }
 
+TEST_F(Serve, AHandlersOwnTokenFollowsTheServerAfterItsConnectionHasEnded) {
+  std::stop_token kept;
+  const auto keep_token = [&](unix_stream /*peer*/) -> task<> {
+    kept = current_stop_token();
+    co_return;
+  };
+  const unix_stream client = connect();
+  future<> server = executor_.spawn(serve(listener_, keep_token));
+  executor_.run_until_idle();
+  EXPECT_FALSE(kept.stop_requested());
+  server.cancel();
+  executor_.run_until_idle();
+  EXPECT_TRUE(kept.stop_requested());
+}
+
 TEST_F(Serve, BacksOffAtTheDescriptorLimitAndRecovers) {
   executor_.block_on(executor_.submit(&current_backend));  // Its reactor needs descriptors too.
   unix_stream client = connect();

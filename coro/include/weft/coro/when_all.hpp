@@ -288,6 +288,7 @@ detail::all_of_vector<await_result_t<A>> when_all(std::span<A> tasks) {
 /// position in `results`, which is an array, a vector or a span. Returns the span of those
 /// elements. If the `co_await` throws, the results of the tasks that succeeded stay there.
 ///
+/// A view whose function is a coroutine lambda with captures must live until the `co_await` ends.
 /// Throws `std::length_error`, and starts no task, if `results` is too short.
 template <class Tasks, class Results, detail::is_task Task = detail::dereferenced<Tasks>,
           class Result = detail::contiguous_element<Results>>

@@ -43,7 +43,8 @@ class futex_mutex {
 };
 
 /// A `lock_guard` for a few steps that never block. If it finds the lock free, others spin and
-/// yield for it but do not sleep. So it has nobody to wake, and saves one atomic operation of two.
+/// yield for it but await no wake-up. So it has nobody to wake, and saves one atomic operation of
+/// two.
 class [[nodiscard]] brief_lock_guard {
  public:
   explicit brief_lock_guard(futex_mutex& lock) noexcept

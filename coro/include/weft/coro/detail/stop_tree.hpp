@@ -140,6 +140,9 @@ class stop_node : public stop_link {
 
   /// A token that is stopped with this node.
   std::stop_token token();
+  /// For a cancel scope that is only ever stopped from above: `token` gives its parent's, which
+  /// outlives it. Relaxed: tasks below it start later.
+  void use_parents_token() noexcept { state_.fetch_or(borrows_token, std::memory_order_relaxed); }
   /// Frees the source behind `token`, as `detach` does.
   void drop_token() noexcept;
 
@@ -192,8 +195,8 @@ class stop_node : public stop_link {
 
  private:
   // `state_` above the kind. A cancel scope counts its stopped forks from `one_stopped_fork` up.
-  static constexpr std::uint32_t linked = 8, stopped = 16, counted_in_scope = 32,
-                                 one_stopped_fork = 64;
+  static constexpr std::uint32_t linked = 8, borrows_token = 16, stopped = 32,
+                                 counted_in_scope = 64, one_stopped_fork = 128;
 
   void link_fork() noexcept;
   [[nodiscard]] std::uint32_t stopped_bit() const noexcept;
