@@ -1,13 +1,19 @@
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <thread>
 
 #include <weft/coro/detail/futex_mutex.hpp>
 
-#include "support/thread_watch.hpp"
-
 namespace weft::testing::futex_mutex_tests {
 namespace {
+
+/// How often the process's threads have gone to sleep. A yield does not count.
+long sleeps() {
+  rusage used{};
+  ::getrusage(RUSAGE_SELF, &used);
+  return used.ru_nvcsw;
+}
 
 /// One that only yielded would keep a holder of lower priority off its CPU.
 TEST(FutexMutex, AWaiterSleepsWhileABriefHolderIsHeldUp) {
@@ -20,7 +26,7 @@ TEST(FutexMutex, AWaiterSleepsWhileABriefHolderIsHeldUp) {
       const detail::lock_guard guard(lock);
       has_entered = true;
     });
-    wait_until_other_threads_sleep();
+    for (const long enough = sleeps() + 100; sleeps() < enough;) std::this_thread::yield();
     EXPECT_FALSE(has_entered);
   }
   waiter.join();
