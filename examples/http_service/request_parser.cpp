@@ -69,7 +69,7 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
   /// Refuses what Beast would go on waiting with, though no more input can mend it.
   void check_incomplete(std::string_view offered, std::size_t room) const {
     check_line_ends(offered);
-    if (is_header_done() && has_unclosed_quote(offered)) {
+    if (is_header_done() && !in_trailer_ && has_unclosed_quote(offered)) {
       throw refusal(bad_request, "a chunk extension has an unclosed quote");
     }
     if (offered.size() == room) throw too_large_header();
@@ -100,7 +100,8 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
 
   void on_header_impl(error_code& /*error*/) override { fields_.apply_to(request_); }
 
-  void on_chunk_header_impl(std::uint64_t /*size*/, text extensions, error_code&) override {
+  void on_chunk_header_impl(std::uint64_t size, text extensions, error_code&) override {
+    in_trailer_ = size == 0;
     check_line_ends(extensions);  // Beast lets a quoted LF pass, at which a proxy may end the line.
     extensions_size_ += extensions.size();
     if (extensions_size_ > limits_.header) throw too_large_header();
@@ -128,6 +129,7 @@ class request_parser::beast_parser final : public http::basic_parser<true> {
   request& request_;
   size_limits limits_;
   header_fields fields_;
+  bool in_trailer_ = false;
   std::size_t header_size_ = 0;
   std::size_t extensions_size_ = 0;
 };
