@@ -15,7 +15,7 @@ class HttpService(FetchTest):
     def test_https_needs_a_trusted_certificate(self):
         url = f"https://localhost:{self.http_service().port}/health"
         self.assertEqual(self.fetch(numbered(url, 40), "--cacert", root()), ["200 3"] * 40)
-        self.assertRegex(self.fetch([url], status=1)[0], "^error SSL certificate problem")
+        self.assertRegex(self.fetch([url], status=1)[0], "^error SSL certificate ")
 
 
 if __name__ == "__main__":

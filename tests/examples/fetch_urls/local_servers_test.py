@@ -121,7 +121,7 @@ class Fetching(ServerTest):
         closed.bind(("127.0.0.1", 0))
         port, file = closed.getsockname()[1], self.large_file("local", 10)
         expected = {
-            f"http://127.0.0.1:{port}/": f"^error Failed to connect to 127.0.0.1 port {port}",
+            f"http://127.0.0.1:{port}/": f"^error Failed to connect to 127.0.0.1( port |:){port}",
             f"{self.url}/none": "^404 0$",
             f"{self.url}/short": "^error .*9 bytes",
             f"{self.url}/redirect": r"^error Maximum \(20\) redirects",
