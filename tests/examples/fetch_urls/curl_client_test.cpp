@@ -29,7 +29,8 @@ std::promise<void> end_stuck_lookup;
 extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo* hints,
                            addrinfo** found) {
   if (std::string_view(name) == "stuck.test") {
-    const std::future<void> released = curl_client_tests::end_stuck_lookup.get_future();
+    // Newer versions of libcurl look up each address family on a thread of its own.
+    static const auto released = curl_client_tests::end_stuck_lookup.get_future().share();
     curl_client_tests::stuck_lookup_began.set();
     released.wait();
     return EAI_AGAIN;
