@@ -40,7 +40,11 @@ tls::errc code_of_verification(long result) noexcept {
 
 tls_failure diagnose(const SSL* connection, std::string_view first_input) noexcept {
   // The last error is the protocol's own. Those before it come from below.
-  const unsigned long error = ERR_peek_last_error();
+  unsigned long error = ERR_peek_last_error();
+#ifdef SSL_R_RECORD_LAYER_FAILURE
+  // Newer versions put this one, which names no cause, on top of the record layer's own.
+  if (ERR_GET_REASON(error) == SSL_R_RECORD_LAYER_FAILURE) error = ERR_peek_error();
+#endif
   const unsigned long root = take_openssl_error();
   if (error == 0 || ERR_GET_REASON(root) == ERR_R_MALLOC_FAILURE) {
     return {.code = {ENOMEM, std::system_category()}};  // Nothing else fails our output.
