@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include <weft/work_stealing_pool.hpp>
+
 #include "platform/topology.hpp"
 
 namespace weft::detail {
@@ -136,9 +138,9 @@ TEST(Topology, KnowsTheCpuOfThisThread) {
 // NOLINTBEGIN(concurrency-mt-unsafe): the process has one thread.
 [[noreturn]] void load_under_three_descriptions() {
   ::setenv("HWLOC_SYNTHETIC", "core:1 pu:1", 1);
-  const victim_order pair(2);
+  static_cast<void>(work_stealing_pool({.threads = 2}));
   ::setenv("HWLOC_SYNTHETIC", "core:2 pu:1", 1);
-  const victim_order trio(3);
+  static_cast<void>(work_stealing_pool({.threads = 3}));
   ::setenv("HWLOC_SYNTHETIC", "core:3 pu:1", 1);
   const topology& machine = topology::of_this_machine();
   std::_Exit(machine.knows(1) && !machine.knows(2) ? 0 : 1);
