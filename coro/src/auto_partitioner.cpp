@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr std::chrono::nanoseconds chunk_time = 30us;
 constexpr std::uint64_t strides_per_chunk = 128;
 constexpr std::uint64_t strides_per_short_chunk = 16;
-constexpr std::uint64_t chunk_growth = 32;
+constexpr std::uint64_t chunk_growth = 8;
 constexpr std::uint64_t stride_growth = 8;
 /// The first stride is at most this part of a loop, in case its history misleads.
 constexpr std::uint64_t least_first_strides = 512;
