@@ -55,6 +55,7 @@ void warm_up() {
   sync_wait(yield());
   const int threads = testing::thread_count();
   static_cast<void>(test_executor().block_on(io::file::open("/dev/null")));
+  static_cast<void>(work_stealing_pool({.threads = 3}));  // It loads the machine's topology.
   await_thread_count(threads);
 }
 
