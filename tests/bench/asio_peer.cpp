@@ -54,7 +54,7 @@ std::int64_t arm_and_cancel(std::span<const std::chrono::microseconds> delays) {
   std::vector<timer> timers;
   timers.reserve(delays.size());
   for (const std::chrono::microseconds delay : delays) {
-    timers.emplace_back(context, delay).async_wait([&cancelled](error_code error) {
+    timers.emplace_back(context, delay).async_wait([&cancelled](boost::system::error_code error) {
       cancelled += error == asio::error::operation_aborted ? 1 : 0;
     });
   }
