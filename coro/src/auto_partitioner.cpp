@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 // Long enough to hide two readings of the clock; short enough to give new jobs their turn.
 constexpr std::chrono::nanoseconds chunk_time = 30us;
-constexpr std::uint64_t strides_per_chunk = 128;
+constexpr std::uint64_t strides_per_chunk = 64;
 constexpr std::uint64_t strides_per_short_chunk = 16;
 constexpr std::uint64_t chunk_growth = 8;
 constexpr std::uint64_t stride_growth = 8;
@@ -31,9 +31,9 @@ constexpr std::uint64_t few_steps = 32;
 constexpr std::int64_t most_stealable_halves = 2;
 
 /// An empty deque is not reason enough: it is suspended at the end of each turn, so the pieces
-/// would multiply and crowd out other work. Relaxed: a stale answer is put right a stride later.
+/// would multiply and crowd out other work. A stale answer is put right a stride later.
 bool thief_is_waiting(const local_deque* deque) noexcept {
-  return deque != nullptr && deque->has_thieves(std::memory_order_relaxed) &&
+  return deque != nullptr && deque->has_thieves() &&
          deque->forks.size_hint() < most_stealable_halves;
 }
 
@@ -130,6 +130,10 @@ bool auto_partitioner::should_end_chunk() const noexcept {
 
 std::uint64_t auto_partitioner::begin_chunk(std::uint64_t steps_left) noexcept {
   blind_splits_ = 0;
+  // The halves that were split off may all be stolen meanwhile.
+  local_deque* const deque = this_thread.deque;
+  if (deque != nullptr && deque->forks.size_hint() > most_stealable_halves)
+    deque->forks.fence_all();
   began_ = std::chrono::steady_clock::now();
   steps_in_chunk_ = std::min(grain_, steps_left);
   return body_ == body::of_ranges ? steps_in_chunk_ : std::min(stride_, steps_in_chunk_);

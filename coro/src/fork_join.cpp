@@ -27,8 +27,8 @@ template <class Next>
                                                    Next next) noexcept {
   deque.forks.push(static_cast<std::int64_t>(count), next);
   // Pairs with sleep_protocol::announce_sleep: we see the sleeper, or it sees the push.
-  if (deque.has_thieves(std::memory_order_seq_cst)) [[unlikely]] {
-    this_thread.home->offer_forks();
+  if (local_deque::wants_wake(deque.idle_counts->load(std::memory_order_seq_cst))) [[unlikely]] {
+    this_thread.home->wake_thief();
   }
 }
 

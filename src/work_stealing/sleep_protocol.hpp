@@ -61,7 +61,7 @@ class sleep_protocol {
     for (int i = 0; i < workers; ++i) awake_.insert(i);
   }
 
-  /// For `local_deque::has_thieves`.
+  /// For a `local_deque`.
   [[nodiscard]] const word& idle_counts() const noexcept { return counts_; }
   [[nodiscard]] const worker_set<Atomics>& awake() const noexcept { return awake_; }
 
@@ -148,7 +148,7 @@ class sleep_protocol {
  private:
   // The units of the four counts in `counts_`. A reserved sleeper is not counted as a `sleeper`.
   static constexpr std::uint64_t reserved = 1, sleeper = local_deque::one_thief,
-                                 searcher = sleeper * sleeper, guest = searcher * sleeper;
+                                 guest = sleeper * sleeper, searcher = local_deque::one_searcher;
 
   static int count_of(std::uint64_t unit, std::uint64_t counts) noexcept {
     return static_cast<int>(counts / unit % sleeper);

@@ -37,7 +37,7 @@ class stealing_core final : public executor_core {
   void post(work& item) noexcept override;
   void post_woken(work& item) noexcept override;
   void requeue(work& item) noexcept override { own_worker()->requeue(item); }
-  void offer_forks() noexcept override { own_worker()->offer_forks(); }
+  void wake_thief() noexcept override { wake_thief(*own_worker()); }
   bool checkpoint() noexcept override { return own_worker()->checkpoint(); }
   [[nodiscard]] int concurrency() const noexcept override { return threads_; }
   void set_strand_job(const job_state* job) noexcept override { own_worker()->set_job(job); }

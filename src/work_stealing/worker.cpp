@@ -73,11 +73,6 @@ void worker::stop_if_halted() noexcept {
   }
 }
 
-void worker::offer_forks() noexcept {
-  deque_.forks.fence_all();
-  pool_.wake_thief(*this);
-}
-
 void worker::post(work& item, band its) noexcept {
   ready(its).push(item);
   if (defers_wake_) {
@@ -123,7 +118,7 @@ bool worker::checkpoint() noexcept {
   deque_.stack_limit.store(this_thread.stack_limit, std::memory_order_relaxed);
   count_checkpoint();
   pool_.watchdog_signal().unpark();
-  if (!deque_.has_thieves(std::memory_order_relaxed)) deque_.forks.fence_oldest();  // Any is safe.
+  deque_.forks.fence_oldest();
   const time_point now = std::chrono::steady_clock::now();
   const bool ends_slice = slicer_.refill(now);
   if (!turn_over_ && (ends_slice || running_band() == low_band)) {

@@ -63,8 +63,6 @@ class worker {
   [[nodiscard]] bool takes(const work& item) const noexcept {
     return !is_guest() || job_of(item) == only_job_;
   }
-  /// After a push on its deque while other workers are idle.
-  void offer_forks() noexcept;
   void post(work& item, band its) noexcept;
   void post_woken(work& item, band its) noexcept;
   void requeue(work& item) noexcept;

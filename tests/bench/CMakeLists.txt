@@ -18,6 +18,9 @@ target_compile_definitions(weft_bench PRIVATE
                            "TOKIO_PEER_COMMAND=\"'${tokio_peer}'\"")
 # A short loop that straddles a cache line runs 40% slower, whichever contender it falls to.
 target_compile_options(weft_bench PRIVATE -falign-loops=32)
+# Boost.Sort calls std::get_temporary_buffer.
+set_source_files_properties(boost_sort_peer.cpp PROPERTIES
+                            COMPILE_OPTIONS -Wno-deprecated-declarations)
 # Each contender is compiled alone, as its users would.
 set_target_properties(weft_bench PROPERTIES UNITY_BUILD OFF)
 add_dependencies(weft_bench weft_bench_jdk)

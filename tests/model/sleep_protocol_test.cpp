@@ -53,9 +53,9 @@ class fork_among_idle_workers final : public scenario {
 
   void offer(int count) {
     deque_.push(count, [&] { return &children_; });
-    if (sleepers_.idle_counts().load(seq_cst) < detail::local_deque::one_thief) return;
-    if (choose(2) == 0) deque_.fence_all();  // It must be safe either way.
-    if (keeps_step("wake after a push")) wake_thief();
+    const bool wants_wake = detail::local_deque::wants_wake(sleepers_.idle_counts().load(seq_cst));
+    if (wants_wake && keeps_step("wake after a push")) wake_thief();
+    if (choose(4) == 0) deque_.fence_all();
   }
 
   void run(int worker) {

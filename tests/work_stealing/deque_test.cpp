@@ -79,7 +79,7 @@ TEST(StealDeque, GivesEachItemToExactlyOneThreadWithoutMembarrier) {
   expect_each_item_is_taken_once<without_heavy_fence>();
 }
 
-TEST(StealDeque, AWideForkCostsNoHeavyFenceAmongThievesAndOneOtherwise) {
+TEST(StealDeque, AWideForkCostsNoHeavyFenceAndManyNarrowOnesCostOne) {
   std::vector<counter> items(64);
   detail::steal_deque<counter, counting_heavy_fences> deque;
   const auto fences_to_steal_all = [&] {
@@ -91,12 +91,17 @@ TEST(StealDeque, AWideForkCostsNoHeavyFenceAmongThievesAndOneOtherwise) {
     EXPECT_TRUE(deque.certainly_empty());
     return counting_heavy_fences::count - before;
   };
+  const auto push_singly = [&] {
+    for (counter& item : items) push(deque, &item, 1);
+    deque.fence_oldest();
+  };
   push(deque, items.data(), 64);
+  EXPECT_EQ(fences_to_steal_all(), 0);
+  push_singly();
+  EXPECT_EQ(fences_to_steal_all(), 1);
+  push_singly();
   deque.fence_all();
   EXPECT_EQ(fences_to_steal_all(), 0);
-  deque.fence_oldest();
-  push(deque, items.data(), 64);
-  EXPECT_EQ(fences_to_steal_all(), 1);
 }
 
 TEST(StealDeque, GivesTheOwnerTheNewestAndThievesTheOldestAcrossGrowth) {

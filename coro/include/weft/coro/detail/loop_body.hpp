@@ -71,13 +71,6 @@ concept safe_to_copy = requires { detail::accept_const_call(&F::operator()); } &
 template <class F, class Result>
 using local_body = std::conditional_t<safe_to_copy<F, Result> && sizeof(F) <= 128, F, F&>;
 
-/// At -O2, g++ vectorises only a loop whose length it knows. clang does better without.
-#ifdef __clang__
-inline constexpr std::uint64_t steps_per_block = 0;
-#else
-inline constexpr std::uint64_t steps_per_block = 32;
-#endif
-
 /// Adds the elements from `from` to `to`, at least one, to `total`. It counts in the user's own
 /// type, since an index that is cut from a wider one may wrap, and is not vectorised either.
 template <class Result, class T, class Span, class F, class Combine>
@@ -95,9 +88,12 @@ void fold_elements(std::optional<T>& total, std::uint64_t from, std::uint64_t to
     --left;
   }
   T sum = std::move(*total);
-  for (; steps_per_block > 0 && left >= steps_per_block; left -= steps_per_block) {
-    for (std::uint64_t i = 0; i < steps_per_block; ++i, ++at) sum = combine(std::move(sum), step());
+#ifndef __clang__
+  // At -O2, g++ vectorises only a loop whose length it knows.
+  for (constexpr std::uint64_t block = 32; left >= block; left -= block) {
+    for (std::uint64_t i = 0; i < block; ++i, ++at) sum = combine(std::move(sum), step());
   }
+#endif
   for (; left > 0; --left, ++at) sum = combine(std::move(sum), step());
   *total = std::move(sum);
 }

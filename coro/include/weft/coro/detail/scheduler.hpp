@@ -61,8 +61,8 @@ class scheduler {
   virtual void requeue(work& item) noexcept { post(item); }
   /// Queues a forked child ahead of older ones, where there is no `local_deque`.
   virtual void post_fork(work& child) noexcept { post(child); }
-  /// Called after a push on a `local_deque` that `has_thieves`.
-  virtual void offer_forks() noexcept {}
+  /// Called after a push on a `local_deque` that `wants_wake`.
+  virtual void wake_thief() noexcept {}
   /// Called when the thread's cooperative budget is spent. Refills it, or returns true if the
   /// running task must yield to other ready work.
   virtual bool checkpoint() noexcept = 0;

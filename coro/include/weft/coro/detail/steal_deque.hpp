@@ -71,6 +71,10 @@ class steal_deque {
     for (index i = count - 1; i >= 0; --i) {
       entries[(bottom + i) & mask].store(next(), std::memory_order_relaxed);
     }
+    // Relaxed: any boundary is safe.
+    if (count > 1 && bottom < fenced_end_.load(std::memory_order_relaxed)) [[unlikely]] {
+      fence_wide_push(count);
+    }
     move_bottom(bottom + count, bottom);
   }
 
@@ -94,10 +98,10 @@ class steal_deque {
     return size_hint() > 0 ? slot(own_bottom() - 1) : nullptr;
   }
 
-  /// For when thieves are about: none of them then needs a heavy fence.
+  /// For an owner that is about to compute for a while: no thief then needs a heavy fence.
   void fence_all() noexcept { move_boundary(past_all); }
 
-  /// For when they are not: puts the boundary a little past `top`.
+  /// Puts the boundary a little past `top` again.
   void fence_oldest() noexcept {
     if (margin_ == past_all) return;
     // Relaxed: a stale `top` only leaves the boundary nearer.
@@ -172,6 +176,14 @@ class steal_deque {
     if (boundary == wanted || boundary == being_raised) return;
     // D3. Pairs with try_settle(): whoever trusts this boundary sees our earlier pushes and pops.
     fenced_end_.compare_exchange_strong(boundary, wanted, std::memory_order_seq_cst);
+  }
+
+  /// The children of the oldest fork may all be stolen at once. Relaxed: any boundary is safe.
+  [[gnu::noinline]] void fence_wide_push(index count) noexcept {
+    const index wanted = own_bottom() + count + 1;
+    if (size_hint() < margin_ && fenced_end_.load(std::memory_order_relaxed) < wanted) {
+      move_boundary(wanted);
+    }
   }
 
   /// Makes `bottom_` trustworthy about the item at `top`. False if another thread is at it, so

@@ -18,8 +18,9 @@ struct frame;
 struct local_deque {
   /// As `stack_limit`, it sends the next fork to a checkpoint.
   static constexpr std::uintptr_t interrupt = std::numeric_limits<std::uintptr_t>::max();
-  /// Below this, `idle_counts` has only workers that are not woken for a fork.
-  static constexpr std::uint64_t one_thief = 1 << 16;
+  /// Units of `idle_counts`. Below the first it has only workers that are not woken for a fork.
+  static constexpr std::uint64_t one_thief = std::uint64_t{1} << 16;
+  static constexpr std::uint64_t one_searcher = std::uint64_t{1} << 48;
 
   steal_deque<frame> forks;
   /// A copy of the thread's own, which the watchdog may replace with `interrupt`. Always relaxed:
@@ -28,9 +29,13 @@ struct local_deque {
   /// The word in which the pool counts its idle workers.
   const std::atomic<std::uint64_t>* idle_counts = nullptr;
 
-  /// Whether a worker would take a fork now.
-  [[nodiscard, gnu::always_inline]] bool has_thieves(std::memory_order order) const noexcept {
-    return idle_counts->load(order) >= one_thief;
+  /// Whether a worker would take a fork now. Relaxed, so only a hint.
+  [[nodiscard]] bool has_thieves() const noexcept {
+    return idle_counts->load(std::memory_order_relaxed) >= one_thief;
+  }
+  /// Whether, by these `idle_counts`, some would and none of them searches.
+  static constexpr bool wants_wake(std::uint64_t counts) noexcept {
+    return counts - one_thief < one_searcher - one_thief;
   }
 };
 
