@@ -79,7 +79,7 @@ struct thread_state {
 
 using site_table = fixed_table<std::atomic<std::int64_t>, 14>;
 
-constinit fixed_table<line_state, 20> lines;
+fixed_table<line_state, 20> lines;  // Too large for clang to evaluate as `constinit`.
 constinit site_table shared_sites;
 constinit site_table cross_connection_sites;
 constinit std::array<thread_tally, 4096> tallies{};

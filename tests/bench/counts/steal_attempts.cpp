@@ -14,6 +14,7 @@ struct member_function {
   std::ptrdiff_t adjustment;
 };
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the friend below defines it.
 member_function steal_function() noexcept;
 
 template <auto Member>

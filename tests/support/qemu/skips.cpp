@@ -1,12 +1,11 @@
 // Linked into the test programs that run under qemu-user. It skips the tests that skips.txt names.
 
 #include <fnmatch.h>
+#include <gtest/gtest.h>
 
 #include <fstream>
 #include <stdexcept>
 #include <string>
-
-#include <gtest/gtest.h>
 
 namespace weft::testing {
 namespace {

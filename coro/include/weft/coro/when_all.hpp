@@ -95,7 +95,7 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_fixed 
     [[gnu::always_inline]] bool start(std::index_sequence<Is...> /*all*/) {
       // The children will know this awaiter's address, so it must no longer hold that one.
       const std::array<frame*, count> frames = std::exchange(children_, nullptr)->release();
-      ((frames[Is]->result = std::get<Is>(slots_).target()), ...);
+      ((frames[Is]->result = static_cast<void*>(std::get<Is>(slots_).target())), ...);
       if constexpr (count == 2) {
         return fork(*frames[0], *frames[1]);
       } else {
@@ -173,7 +173,8 @@ class [[nodiscard("weft: nothing happens until you co_await it")]] all_of_vector
     bool await_ready() {
       for (const task<T>& child : children_) task_access::require_frame(child);
       for (std::size_t i = 0; i < children_.size(); ++i) {
-        task_access::peek(children_[i])->result = std::is_void_v<T> ? nullptr : &slots_[i];
+        task_access::peek(children_[i])->result =
+            std::is_void_v<T> ? nullptr : static_cast<void*>(&slots_[i]);
       }
       const forget_guard when_done(children_);
       return fork(task_access::frames_of<T>(children_));
