@@ -6,7 +6,7 @@
 #include <gtest/gtest.h>
 #include <netdb.h>
 
-#include <future>
+#include <atomic>
 #include <memory>
 #include <ranges>
 #include <string>
@@ -19,7 +19,8 @@ using example::curl_client;
 using weft::task;
 
 weft::event stuck_lookup_began;
-std::promise<void> end_stuck_lookup;
+/// It has no destructor, since libcurl's threads, one for each address family, may outlive `main`.
+std::atomic_flag end_stuck_lookup;
 
 }  // namespace
 }  // namespace curl_client_tests
@@ -29,10 +30,8 @@ std::promise<void> end_stuck_lookup;
 extern "C" int getaddrinfo(const char* name, const char* service, const addrinfo* hints,
                            addrinfo** found) {
   if (std::string_view(name) == "stuck.test") {
-    // Newer versions of libcurl look up each address family on a thread of its own.
-    static const auto released = curl_client_tests::end_stuck_lookup.get_future().share();
     curl_client_tests::stuck_lookup_began.set();
-    released.wait();
+    curl_client_tests::end_stuck_lookup.wait(false);
     return EAI_AGAIN;
   }
   const auto real = reinterpret_cast<decltype(&getaddrinfo)>(::dlsym(RTLD_NEXT, "getaddrinfo"));
@@ -120,7 +119,8 @@ TEST_F(CurlClient, CancellingDoesNotWaitForANameLookup) {
     EXPECT_FALSE(std::get<0>(ended).has_value());
   };
   weft::sync_wait(client_.run(work()));
-  end_stuck_lookup.set_value();
+  end_stuck_lookup.test_and_set();
+  end_stuck_lookup.notify_all();
 }
 
 TEST_F(CurlClient, RefusesATransferThatNothingWouldServe) {
