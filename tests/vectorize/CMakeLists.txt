@@ -1,6 +1,10 @@
 # The compiler must report that it has vectorised each loop of loops.cxx, at -O2.
 
-set(remarks $<IF:$<CXX_COMPILER_ID:GNU>,-fopt-info-vec-optimized,-Rpass=loop-vectorize>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(remarks -fopt-info-vec-optimized)
+else()
+  set(remarks -Rpass=loop-vectorize)
+endif()
 foreach(loop IN ITEMS Indices Bytes Sum)
   string(TOUPPER ${loop} macro)
   add_test(NAME Vectorize.${loop}
