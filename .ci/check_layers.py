@@ -21,6 +21,7 @@ ROWS: list[dict[str, str]] = [
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "
              "detail/job_state detail/timed_job detail/typed_jobs "
              "as_completed from_callback shared_future detail/completion_list"},
+    {"tracing": "trace"},
     {"executor": "executor stats detail/guest_loop"},
     {"introspection": "dump"},
     {"run_loop": "run_loop sync_wait test_executor"},

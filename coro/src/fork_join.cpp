@@ -70,6 +70,7 @@ bool any_must_start(std::span<frame* const> children) noexcept {
 
 work& claim_fork(frame& child) noexcept {
   child.run = &run_frame;
+  child.home = nullptr;
   child.node = &static_cast<group_join*>(child.parent)->node();
   child.node->link();
   return child;

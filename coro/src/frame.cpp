@@ -5,6 +5,7 @@
 #include <weft/coro/detail/checks.hpp>
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/task_promise.hpp>
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/detail/trampoline.hpp>
 #include <weft/coro/detail/try_await.hpp>
 #include <weft/coro/yield.hpp>
@@ -12,6 +13,7 @@
 namespace weft::detail {
 
 constinit thread_local thread_state this_thread;
+constinit std::atomic<tracer*> installed_tracer{nullptr};
 
 void die_without_executor() noexcept {
   die("a task is running outside the executors of the copy of weft that it was built with. " +
@@ -38,21 +40,25 @@ void frame::save(std::source_location where) noexcept {
 
 void frame::post_home() noexcept {
   run = &run_frame;
+  trace_post(*this);
   home->post(*this);
 }
 
 void frame::wake() noexcept {
   run = &run_frame;
+  trace_post(*this);
   home->post_woken(*this);
 }
 
 void frame::requeue() noexcept {
   run = &run_frame;
+  trace_post(*this);
   home->requeue(*this);
 }
 
 void drive(frame& task) noexcept {
   require_executor();
+  const trace_slice slice(task);
   for (frame* next = &task; next != nullptr;) {
     join* const parent = next->parent;
     this_thread.enter(*next->node);

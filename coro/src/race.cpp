@@ -3,6 +3,7 @@
 
 #include <weft/coro/detail/race.hpp>
 #include <weft/coro/detail/shuffle.hpp>
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/when_any.hpp>
 
 namespace weft::detail {
@@ -26,7 +27,9 @@ bool race::join_children(frame& caller, std::source_location where) noexcept {
     }
     // From the queue, arms take turns. As forks, a long computation would hold up the next arm.
     task.run = &race_arm::start;
-    this_thread.home->post_woken(task);
+    task.home = this_thread.home;
+    trace_post(task);
+    task.home->post_woken(task);
   }
   return suspend(caller, static_cast<std::int32_t>(arms_.size()), where);
 }

@@ -1,4 +1,7 @@
+#include <chrono>
+
 #include <weft/coro/detail/select_wait.hpp>
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/detail/wait.hpp>
 #include <weft/coro/yield.hpp>
 
@@ -6,9 +9,12 @@ namespace weft::detail {
 
 bool wait::suspend(frame& task, std::source_location where) {
   cancelled_ = stop_requested() && policy_ == if_stopped::fail_at_once;
-  if (!cancelled_ && !try_now() && register_and_start(task, where)) {
-    this_thread.suspended = true;
-    return true;
+  if (!cancelled_ && !try_now()) {
+    tracer* const active = active_tracer();
+    if (active == nullptr ? register_and_start(task, where) : start_traced(*active, task, where)) {
+      this_thread.suspended = true;
+      return true;
+    }
   }
   if (!should_yield()) return false;
   if (since_ != unregistered) unregister();
@@ -44,6 +50,15 @@ bool wait::register_and_start(frame& task, std::source_location where) {
   if (!state_.release(abort_now)) return true;
   if (task.home == &home) return false;
   task.post_home();  // It waited in order to move.
+  return true;
+}
+
+[[gnu::noinline]] bool wait::start_traced(tracer& active, frame& task, std::source_location where) {
+  // First: once it has started, another thread may end it.
+  const char* const what = waits_for();
+  const time_point since = std::chrono::steady_clock::now();
+  if (!register_and_start(task, where)) return false;
+  active.on_wait(&task, what, where, since);
   return true;
 }
 

@@ -25,4 +25,5 @@
 #include <weft/test_executor.hpp>
 #include <weft/thread_factory.hpp>
 #include <weft/thread_pool.hpp>
+#include <weft/trace.hpp>
 #include <weft/work_stealing_pool.hpp>

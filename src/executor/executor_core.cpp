@@ -4,8 +4,11 @@
 #include <atomic>
 #include <utility>
 
+#include <weft/coro/detail/tracer.hpp>
+
 #include "executor/registry.hpp"
 #include "runtime/blocking.hpp"
+#include "tracing/trace_control.hpp"
 
 namespace weft::detail {
 namespace {
@@ -30,7 +33,9 @@ executor_core::executor_core(core_options options)
       counters_(*this, options.worker_shards),
       lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
       observers_(*this, counters_, std::move(options.observers)),
-      admission_(*this, counters_, lifecycle_, observers_) {}
+      admission_(*this, counters_, lifecycle_, observers_) {
+  trace_if_environment_asks();
+}
 
 executor_core::executor_core(executor_core* base)
     : job_host(base),
@@ -55,7 +60,12 @@ status executor_core::admit(runnable job, submitter from, const std::stop_token&
   }
   if (status entered = admission_.enter(*owned.get()); !entered.ok()) return entered;
   note_waiter(*owned.get());
-  return enqueue(owned, from, stop);
+  tracer* const active = active_tracer();
+  if (active == nullptr) return enqueue(owned, from, stop);
+  active->on_post(*owned.get());
+  status queued = enqueue(owned, from, stop);
+  active->on_submitted(*this);
+  return queued;
 }
 
 void executor_core::admit_timed(timed_job& job) {

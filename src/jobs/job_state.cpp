@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <weft/coro/detail/race.hpp>
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/detail/trampoline.hpp>
 #include <weft/detail/job_state.hpp>
 
@@ -125,6 +126,7 @@ void job_state::block_for_admission(const std::stop_token& stop) noexcept {
 }
 
 void job_state::start() noexcept {
+  const trace_slice slice(*this);
   job_host& executor = *host();
   attach(executor.stop_root());
   this_thread.enter(*this);
@@ -221,6 +223,7 @@ void job_state::run_outside(blocking_runner run_coroutine) {
     }
     return;
   }
+  const trace_slice slice(*this);
   stop_node* const node = this_thread.node;
   stop_node* const scope = this_thread.scope;
   this_thread.enter(*this);

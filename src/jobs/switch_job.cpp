@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/yield.hpp>
 #include <weft/detail/typed_jobs.hpp>
 
@@ -135,6 +136,7 @@ bool switch_wait::yield(frame& task, std::source_location where) {
 bool switch_wait::start() {
   job_ = new switch_job(*this, target_);
   runnable owned(*job_);
+  trace_post(task());
   if (!job_->is_new_work()) {
     job_->inherit_from_caller();
     target_.admit_returning(std::move(owned));

@@ -1,3 +1,4 @@
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/detail/timed_job.hpp>
 
 #include "jobs/job_host.hpp"
@@ -14,6 +15,7 @@ bool timed_job::try_arm(timer_queue& timers) noexcept {
 
 void timed_job::expire(stop_batch& /*stops*/) noexcept {
   run = &run_job;
+  trace_post(*this);
   host()->post(*this);
 }
 

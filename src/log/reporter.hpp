@@ -16,7 +16,7 @@
 namespace weft::detail {
 
 /// Each has a rate limit of its own, so that a flood of one hides no other.
-enum class topic : std::uint8_t { error, rejection, stall, threads, io };
+enum class topic : std::uint8_t { error, rejection, stall, threads, io, trace };
 
 /// An executor's `on_error` and its lines in the log. Futures may keep it alive.
 class reporter {
@@ -72,7 +72,7 @@ class reporter {
   std::atomic<std::int64_t> reported_{0};
   std::atomic<bool> handler_forgotten_{false};
   futex_mutex lock_;
-  std::array<rate_limit, 5> limits_;
+  std::array<rate_limit, 6> limits_;
 };
 
 /// The `what()` of an exception, valid while `error` is.

@@ -20,6 +20,9 @@ class loop_core : public executor_core {
   bool checkpoint() noexcept override;
   [[nodiscard]] int concurrency() const noexcept final { return 1; }
   driver& task_driver() final { return driver_; }
+  [[nodiscard]] queue_lengths sample_queues() const noexcept final {
+    return {.shared = ready_.size_hint()};
+  }
 
  protected:
   loop_core(core_options options, polled_by threads);

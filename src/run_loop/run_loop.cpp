@@ -15,6 +15,7 @@
 #include <thread>
 #include <utility>
 
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/run_loop.hpp>
 
 #include "executor/registry.hpp"
@@ -161,6 +162,7 @@ class run_loop_core final : public loop_core, private loop_runner {
     for (;;) {
       run_slice(holds_thread);
       if (done() || now() >= limit) return;
+      const trace_slice slice(trace_slice::parked{});
       descriptor_.wait(limit);
     }
   }

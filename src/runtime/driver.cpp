@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <weft/coro/detail/futex.hpp>
+#include <weft/coro/detail/tracer.hpp>
 
 #include "platform/wake_descriptor.hpp"
 #include "runtime/worker_context.hpp"
@@ -42,6 +43,7 @@ void driver::park(time_point limit) noexcept {
 }
 
 void driver::park_until(time_point deadline) noexcept {
+  const trace_slice slice(trace_slice::parked{});
   poller* const source = io();
   if (source == nullptr) {
     if (state_.begin(park_state<>::on_futex)) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include <weft/coro/detail/work.hpp>
 
 #include "runtime/fork_queue.hpp"
@@ -19,8 +21,11 @@ class resumption_queue {
   void push_fork(work& child, fork_queue::tree_ref& tree) noexcept { forks_.push(child, tree); }
   /// Null if it is empty.
   work* pop(fork_queue::tree_ref& tree) noexcept;
-  /// Moves the posted items that `filter` accepts to the end of `taken`, in their order.
-  void take_if(work_filter filter, work_list& taken) noexcept { move_if(filter, posted_, taken); }
+  /// Moves the posted items that `filter` accepts to the end of `taken`, in their order. Returns
+  /// their number.
+  std::int64_t take_if(work_filter filter, work_list& taken) noexcept {
+    return move_if(filter, posted_, taken);
+  }
 
  private:
   work_list posted_;

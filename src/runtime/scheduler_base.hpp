@@ -26,6 +26,13 @@ class future_state;
 class job_state;
 class poller;
 
+/// About how many items wait for a thread. One that does not apply is negative.
+struct queue_lengths {
+  std::int64_t shared = -1;
+  /// In the calling worker's own queue.
+  std::int64_t own = -1;
+};
+
 /// A `scheduler` that has a name, a log and drivers, on the steady clock.
 class scheduler_base : public scheduler {
  public:
@@ -38,6 +45,9 @@ class scheduler_base : public scheduler {
   virtual driver& task_driver() = 0;
   /// The poller of any of its drivers, or null. For a thread that cannot make its own.
   [[nodiscard]] virtual poller* any_poller() noexcept { return nullptr; }
+
+  /// For the trace. Any thread, under any lock.
+  [[nodiscard]] virtual queue_lengths sample_queues() const noexcept { return {}; }
 
   // Called on its own thread, `worker`; see "runtime/blocking.hpp".
 

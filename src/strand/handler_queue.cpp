@@ -2,6 +2,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include <weft/coro/detail/tracer.hpp>
 #include <weft/detail/handler_queue.hpp>
 
 #include "executor/executor_core.hpp"
@@ -159,6 +160,7 @@ handler_queue::~handler_queue() {
 }
 
 void handler_queue::run_turn(work_list handlers) noexcept {
+  const trace_slice slice(*this);
   stop_node* const node = std::exchange(this_thread.node, this);
   stop_node* const scope = std::exchange(this_thread.scope, this);
   while (work* const each = handlers.pop_front()) each->run(*each);

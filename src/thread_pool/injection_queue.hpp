@@ -17,10 +17,11 @@ class alignas(cache_line) injection_queue {
  public:
   /// Any thread: counts and appends `job`. False if the queue is closed or has no room left.
   bool try_push(job_state& job, sharded_counters::shard& counts) noexcept;
-  /// Any thread. Relaxed: only a hint to `collect`.
-  [[nodiscard]] bool has_jobs() const noexcept {
-    return count_.load(std::memory_order_relaxed) > 0;
+  /// Any thread. Relaxed: only a hint.
+  [[nodiscard]] std::int64_t size_hint() const noexcept {
+    return count_.load(std::memory_order_relaxed);
   }
+  [[nodiscard]] bool has_jobs() const noexcept { return size_hint() > 0; }
 
   // Under the pool's lock.
 

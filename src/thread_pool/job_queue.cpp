@@ -48,12 +48,12 @@ void job_queue::push(job_state& job) {
   const int rank = rank_of(job);
   (rank == 0 ? ordinary_ : ranked_[rank]).push_back(job);
   job.kept_in = job_state::place::queue;
-  ++size_;
+  size_.add(1);
 }
 
 void job_queue::append(job_list& jobs, std::int64_t count) noexcept {
   ordinary_.append(jobs);
-  size_ += count;
+  size_.add(count);
 }
 
 void job_queue::remove(job_state& job) noexcept {
@@ -67,7 +67,7 @@ void job_queue::remove(job_state& job) noexcept {
     if (equals->second.empty()) ranked_.erase(equals);
   }
   job.kept_in = job_state::place::elsewhere;
-  --size_;
+  size_.add(-1);
 }
 
 job_state* job_queue::front() const noexcept {

@@ -7,6 +7,8 @@
 #include <weft/detail/job_state.hpp>
 #include <weft/queue.hpp>
 
+#include "thread_pool/queue_size.hpp"
+
 namespace weft::detail {
 
 /// A job joins the stop tree only when it starts, so until then lists may use that hook.
@@ -24,8 +26,10 @@ class job_queue {
   /// Of the same kind. Jobs beyond its capacity stay.
   void resize(queue_spec spec) noexcept { spec_ = spec; }
 
-  [[nodiscard]] bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] std::int64_t room() const noexcept { return spec_.capacity - size_; }
+  /// Any thread may ask, for a hint.
+  [[nodiscard]] std::int64_t size() const noexcept { return size_.get(); }
+  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
+  [[nodiscard]] std::int64_t room() const noexcept { return spec_.capacity - size(); }
   [[nodiscard]] bool is_full() const noexcept { return room() <= 0; }
 
   /// Throws `std::bad_alloc` only for a priority that no queued job has.
@@ -42,7 +46,7 @@ class job_queue {
 
  private:
   queue_spec spec_;
-  std::int64_t size_ = 0;
+  queue_size size_;
   job_list ordinary_;                               // Priority zero, and all of a FIFO queue.
   std::map<int, job_list, std::greater<>> ranked_;  // None is empty.
 };

@@ -89,6 +89,10 @@ int pool_core::prestart(int at_most) {
 
 void pool_core::for_each_driver(const std::function<void(driver&)>& visit) { visit(driver_); }
 
+queue_lengths pool_core::sample_queues() const noexcept {
+  return {.shared = queue_.size() + injected_.size_hint() + resumptions_.size()};
+}
+
 void pool_core::fill_stats(executor_stats& stats) {
   std::vector<const job_state*> running;
   const locked guard(*this);

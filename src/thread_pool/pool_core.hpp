@@ -52,6 +52,7 @@ class pool_core final : public executor_core {
   bool checkpoint() noexcept override;
   [[nodiscard]] int concurrency() const noexcept override;
   driver& task_driver() override;
+  [[nodiscard]] queue_lengths sample_queues() const noexcept override;
   void require_thread() override;
   bool withdraw(job_state& job) noexcept override;
   void retire(job_state& job) noexcept override;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include <weft/coro/detail/tracer.hpp>
+
 namespace weft::detail {
 namespace {
 
@@ -51,6 +53,7 @@ work* pool_thread::await_signal(time_point deadline, bool spin) noexcept {
   }
   std::uint32_t expected = waiting;
   if (signal_.compare_exchange_strong(expected, sleeping, std::memory_order_relaxed)) {
+    const trace_slice slice(trace_slice::parked{});
     do {
       futex_wait(signal_, sleeping, deadline);
     } while (signal_.load(std::memory_order_relaxed) == sleeping &&

@@ -19,6 +19,7 @@ resumption_queue& ranked_resumptions::queue_for(int rank) noexcept {
   }
   if (found->items.empty()) found->waits_since = pops_;
   note_arrival();
+  size_.add(1);
   return found->items;
 }
 
@@ -56,14 +57,15 @@ work& ranked_resumptions::pop(pick which, fork_queue::tree_ref& tree) noexcept {
   const int rank = which == pick::longest_waiting ? longest_waiting_rank() : highest_rank();
   level& from = rank == 0 ? ordinary_ : ranked_.find(rank)->second;
   work& item = *from.items.pop(tree);
+  size_.add(-1);
   from.waits_since = ++pops_;
   if (rank != 0 && from.items.empty()) ranked_.erase(rank);
   return item;
 }
 
 void ranked_resumptions::take_if(work_filter filter, work_list& taken) noexcept {
-  ordinary_.items.take_if(filter, taken);
-  for (auto& [rank, each] : ranked_) each.items.take_if(filter, taken);
+  size_.add(-ordinary_.items.take_if(filter, taken));
+  for (auto& [rank, each] : ranked_) size_.add(-each.items.take_if(filter, taken));
   std::erase_if(ranked_, [](const auto& each) { return each.second.items.empty(); });
 }
 

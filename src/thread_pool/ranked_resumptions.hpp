@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "runtime/resumption_queue.hpp"
+#include "thread_pool/queue_size.hpp"
 
 namespace weft::detail {
 
@@ -22,6 +23,8 @@ class ranked_resumptions {
   enum class pick : std::uint8_t { new_job, highest, longest_waiting };
 
   [[nodiscard]] bool empty() const noexcept { return ordinary_.items.empty() && ranked_.empty(); }
+  /// Any thread may ask, for a hint.
+  [[nodiscard]] std::int64_t size() const noexcept { return size_.get(); }
 
   /// The queue for an item of `rank`, which the caller must then push. Without memory for a new
   /// rank it is that of zero.
@@ -51,6 +54,7 @@ class ranked_resumptions {
 
   level ordinary_;
   std::map<int, level, std::greater<>> ranked_;  // None is empty.
+  queue_size size_;
   std::uint64_t pops_ = 0;
   int overtakings_ = 0;
   bool has_new_arrival_ = false;

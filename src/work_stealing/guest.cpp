@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <weft/coro/detail/fork_join.hpp>
+#include <weft/coro/detail/tracer.hpp>
 
 #include "platform/process_exit.hpp"
 #include "runtime/blocking.hpp"
@@ -33,6 +34,7 @@ void stealing_core::take_part(runnable job) {
   admission().enter(*owned.get()).throw_if_failed();
   own_shard().count_queued(*owned.get());
   owned->run = &run_job;
+  trace_post(*owned.get());
 
   worker* const guest = try_take_guest();
   if (guest == nullptr) {
@@ -116,7 +118,7 @@ work* worker::steal_own_fork() noexcept {
           static_cast<worker*>(current_context->worker)->adopt(static_cast<frame&>(tree));
         };
       } else if (takes(claim_fork(*entry))) {
-        metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+        count_steal(index);
         return entry;
       }
       pool_.post(*entry);

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <weft/coro/detail/futex.hpp>
+#include <weft/coro/detail/tracer.hpp>
 
 #include "work_stealing/stealing_core.hpp"
 #include "work_stealing/worker.hpp"
@@ -51,6 +52,11 @@ work* worker::steal_from(worker& victim, band in, time_point now) noexcept {
   return entry != nullptr ? &claim(*entry) : nullptr;
 }
 
+void worker::count_steal(int victim) noexcept {
+  metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+  if (tracer* const active = active_tracer()) active->on_steal(victim);
+}
+
 void worker::begin_pass() noexcept {
   // Acquire pairs with try_first(): the worker may be a new guest. A name that is lost here is
   // given again by the last searcher.
@@ -71,7 +77,7 @@ work* worker::steal(std::span<const int> victims, time_point now) noexcept {
     if (work* const item = pool_.injection_queue(in).pop()) return item;
     for (const int victim : victims) {
       if (work* const item = steal_from(pool_.worker_at(victim), in, now)) {
-        metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+        count_steal(victim);
         victims_.note_success(victim);
         return item;
       }
@@ -95,7 +101,7 @@ void worker::steal_above(band own, time_point now) noexcept {
     } else {
       continue;
     }
-    metrics_.steals.fetch_add(1, std::memory_order_relaxed);
+    count_steal(victim.index_);
     wake_pending_ = true;
     return;
   }

@@ -140,6 +140,16 @@ poller* stealing_core::any_poller() noexcept {
   return nullptr;
 }
 
+queue_lengths stealing_core::sample_queues() const noexcept {
+  worker* const own = own_worker();
+  queue_lengths lengths{.shared = 0, .own = own != nullptr ? 0 : -1};
+  for (const band in : bands()) {
+    lengths.shared += injection_queues_[in].size_hint();
+    if (own != nullptr) lengths.own += own->ready(in).size_hint();
+  }
+  return lengths;
+}
+
 int stealing_core::busy_threads() noexcept {
   return static_cast<int>(std::ranges::count_if(workers_and_guests(), [](const auto& each) {
     // Pairs with worker::mark_parked(), and with worker::sleep(): a worker that wakes is counted,

@@ -6,6 +6,7 @@
 #include <weft/detail/signal_mask.hpp>
 
 #include "introspection/task_snapshot.hpp"
+#include "tracing/trace_control.hpp"
 #include "work_stealing/stealing_core.hpp"
 #include "work_stealing/worker.hpp"
 
@@ -110,6 +111,7 @@ void watchdog::warn(const job_state* job) noexcept {
   } catch (const std::bad_alloc&) {
     pool_.log().warn(topic::stall, "a job has stalled a worker");
   }
+  save_trace_of_stall(pool_.log(), trace_saver_);
 }
 
 }  // namespace weft::detail

@@ -28,7 +28,10 @@ class watchdog {
   void start();
   /// Makes the thread end, without waiting for it.
   void stop() noexcept { state_.stop(); }
-  void join() noexcept { thread_.join(); }
+  void join() noexcept {
+    thread_.join();
+    trace_saver_.join();
+  }
 
   [[nodiscard]] watchdog_state<>& state() noexcept { return state_; }
   [[nodiscard]] std::int64_t stall_count() const noexcept {
@@ -63,6 +66,7 @@ class watchdog {
   watchdog_state<> state_;
   std::atomic<std::int64_t> stalls_{0};
   std::vector<record> records_;
+  thread_handle trace_saver_;
   thread_handle thread_;
 };
 

@@ -141,6 +141,7 @@ class worker {
   frame* give_up_tree(band in) noexcept;
   /// For a worker that has work in `own`: queues some of a higher band from one other worker.
   void steal_above(band own, time_point now) noexcept;
+  void count_steal(int victim) noexcept;
   void note_cpu() noexcept;
   void wake_for_remaining_work() noexcept;
   void mark_parked() noexcept;

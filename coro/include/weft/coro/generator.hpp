@@ -4,6 +4,7 @@
 #include <coroutine>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -121,7 +122,11 @@ class [[nodiscard("weft: a generator does nothing until its next() is awaited")]
 
   struct promise_type : detail::generator_body {
     promise_type() noexcept {}  // NOLINT(modernize-use-equals-default): no aggregate.
-    generator get_return_object() noexcept { return generator(*this); }
+    generator get_return_object(
+        std::source_location self = std::source_location::current()) noexcept {
+      site = self;
+      return generator(*this);
+    }
 
     detail::yielded<T> yield_value(T&& value) { return detail::yielded<T>(std::move(value)); }
     detail::yielded<T> yield_value(const T& value) {

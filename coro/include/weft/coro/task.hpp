@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <coroutine>
+#include <source_location>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -54,7 +55,10 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
 
   struct promise_type : detail::returning<T> {
     promise_type() noexcept {}  // NOLINT(modernize-use-equals-default): that could zero it.
-    task get_return_object() noexcept { return task(this); }
+    task get_return_object(std::source_location self = std::source_location::current()) noexcept {
+      this->site = self;
+      return task(this);
+    }
 
     template <class Value>
     std::suspend_never yield_value(Value&& /*value*/) noexcept {

@@ -52,8 +52,10 @@ struct frame : work {
   void* result;
 
   // Set while it is suspended or queued.
-  scheduler* home;
+  scheduler* home;  // Null for a fork that has not started.
   stop_node* node;
+
+  /// Where it last suspended. Until then it only names the coroutine.
   union {
     std::source_location site;
   };

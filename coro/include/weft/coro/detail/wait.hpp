@@ -14,6 +14,7 @@ namespace weft::detail {
 
 class queued_wait;
 class select_wait;
+class tracer;
 
 /// The awaiter base of every real wait: a sleep, a lock, a future, an I/O operation. It brings
 /// cancellation, taking turns, the return home and a line in the task dump. A wait belongs either
@@ -52,7 +53,7 @@ class wait : public stop_listener, public native_awaiter {
   [[nodiscard]] bool try_claim() noexcept { return is_arm_ ? try_claim_arm() : state_.try_claim(); }
   [[nodiscard]] bool is_stopping() const noexcept { return state_.is_stopping(); }
 
-  /// For the task dump: "mutex", "sleep", "read".
+  /// For the task dump and the trace: "mutex", "sleep", "read". It outlives the wait.
   [[nodiscard]] virtual const char* waits_for() const noexcept = 0;
   [[nodiscard]] frame& task() const noexcept { return *task_; }
   [[nodiscard]] time_point since() const noexcept { return since_; }
@@ -94,6 +95,7 @@ class wait : public stop_listener, public native_awaiter {
 
   bool suspend(frame& task, std::source_location where);
   bool register_and_start(frame& task, std::source_location where);
+  bool start_traced(tracer& active, frame& task, std::source_location where);
   bool try_claim_arm() noexcept;
   void deliver_stop(stop_batch& batch) noexcept final;
   void resume(stop_batch& stops) noexcept;

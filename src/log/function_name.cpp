@@ -1,4 +1,4 @@
-#include "introspection/function_name.hpp"
+#include "log/function_name.hpp"
 
 #include <algorithm>
 #include <cstddef>
