@@ -39,4 +39,5 @@ weft_lint_together(task_tests weft_test_support coro_tests timer_tests work_stea
                    weft_fault_tests alignment_tests plugin_tests word_count_tests example_test_support
                    postgres_tests curl_client_tests asio_tests)
 weft_lint_together(service_tests thread_pool_test diagnostics_tests io_tests jdk_test
-                   prometheus_tests run_loop_tests tls_tests http_service_tests weft_stress)
+                   prometheus_tests run_loop_tests tls_tests tracing_tests
+                   http_service_tests weft_stress)

@@ -63,7 +63,7 @@ suite all_comparisons() {
   suite all;
   for (const auto add :
        {add_fork_join, add_loops, add_short_loops, add_sort_and_scan, add_submission, add_messaging,
-        add_races, add_io, add_copy, add_tls, add_latency, add_memory, add_idle}) {
+        add_races, add_io, add_copy, add_tls, add_latency, add_memory, add_idle, add_tracing}) {
     add(all);
   }
   return all;

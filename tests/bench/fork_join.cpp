@@ -69,11 +69,6 @@ std::int64_t fib_value(int n) {
   return current;
 }
 
-double time_fib(int n, int threads) {
-  weft::work_stealing_pool pool({.threads = threads});
-  return time_checked([&] { return pool.spawn(fib(n)).get(); }, fib_value(n));
-}
-
 using skynet_form = weft::task<std::int64_t> (*)(std::int64_t, std::int64_t);
 
 double time_skynet(skynet_form form, std::int64_t leaves) {
@@ -97,6 +92,11 @@ double time_queens(int boards) {
 constexpr std::int64_t leaves = 10'000'000;
 
 }  // namespace
+
+double time_fib(int n, int threads) {
+  weft::work_stealing_pool pool({.threads = threads});
+  return time_checked([&] { return pool.spawn(fib(n)).get(); }, fib_value(n));
+}
 
 void add_fork_join(suite& all) {
   all.push_back(

@@ -70,5 +70,6 @@ void add_tls(suite& all);
 void add_latency(suite& all);
 void add_memory(suite& all);
 void add_idle(suite& all);
+void add_tracing(suite& all);
 
 }  // namespace bench

@@ -47,6 +47,8 @@ struct skewed_load {
 };
 
 weft::task<std::int64_t> fib(int n);
+/// In milliseconds, on a new pool.
+double time_fib(int n, int threads);
 
 namespace with_tbb {
 
