@@ -14,8 +14,8 @@
 #include <weft/dump.hpp>
 
 #include "executor/registry.hpp"
+#include "introspection/function_name.hpp"
 #include "introspection/task_snapshot.hpp"
-#include "log/function_name.hpp"
 
 namespace weft {
 namespace detail {

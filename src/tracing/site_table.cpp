@@ -3,7 +3,7 @@
 #include <new>
 #include <string>
 
-#include "log/function_name.hpp"
+#include "introspection/function_name.hpp"
 
 namespace weft::detail {
 

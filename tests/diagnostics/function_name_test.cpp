@@ -1,6 +1,6 @@
 // The signatures are those that g++ 12 and clang 19 give inside coroutines.
 
-#include "log/function_name.hpp"
+#include "introspection/function_name.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "log/function_name.hpp"
+#include "introspection/function_name.hpp"
 
 #include <algorithm>
 #include <cstddef>
