@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <memory>
 #include <typeinfo>
 #include <utility>
@@ -60,15 +61,34 @@ frame* join::child_ended() noexcept {
   return nullptr;
 }
 
+join& join::counting_join() noexcept {
+  if (role_ == role::arm) return *static_cast<race_arm*>(this)->race_;
+  if (role_ != role::owner) return *this;
+  join* const original = static_cast<task_owner*>(this)->replaced_join();
+  return original != nullptr ? original->counting_join() : *this;
+}
+
 frame* join::suspended_awaiter() noexcept {
-  if (role_ == role::owner) {
-    join* const original = static_cast<task_owner*>(this)->replaced_join();
-    return original != nullptr ? original->suspended_awaiter() : nullptr;
-  }
-  if (role_ == role::arm) return static_cast<race_arm*>(this)->race_->suspended_awaiter();
+  join& counting = counting_join();
+  if (counting.role_ == role::owner) return nullptr;
   // A scope counts up before its body suspends, so its counter does not tell.
-  if (role_ == role::scope) return static_cast<scope_join*>(this)->suspended_body();
-  return counter_.is_suspended() ? static_cast<task_join*>(this)->awaiter_ : nullptr;
+  if (counting.role_ == role::scope) return static_cast<scope_join&>(counting).suspended_body();
+  return counting.counter_.is_suspended() ? static_cast<task_join&>(counting).awaiter_ : nullptr;
+}
+
+std::int32_t join::unfinished_children() noexcept {
+  if (role_ == role::owner) return 1;
+  if (role_ != role::scope) return counter_.count();
+  // In this order: the body shows itself before it gives up its count.
+  const std::int32_t count = counter_.count();
+  return suspended_awaiter() != nullptr ? count : count - 1;
+}
+
+group_join& group_join::owner_of(stop_node& node) noexcept {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"  // It has no virtual base, so this works.
+  return *reinterpret_cast<group_join*>(reinterpret_cast<char*>(&node) - offsetof(group_join, node_));
+#pragma GCC diagnostic pop
 }
 
 bool task_join::suspend(frame& awaiter, std::int32_t children,

@@ -60,10 +60,10 @@ void stop_batch::deliver() noexcept {
   while (head_ != nullptr) std::exchange(head_, head_->next_claimed)->deliver_stop(*this);
 }
 
-stop_node::stop_node(link_kind kind, task_context context) noexcept
+stop_node::stop_node(link_kind kind, task_context context, stop_trigger trigger) noexcept
     : stop_link(kind), parent_(nullptr), children_(), context_(context) {
   // Relaxed: not shared yet.
-  state_.store(static_cast<std::uint32_t>(kind) | linked, std::memory_order_relaxed);
+  state_.store(static_cast<std::uint32_t>(kind) | static_cast<std::uint32_t>(trigger) | linked, std::memory_order_relaxed);
 }
 
 std::uint32_t stop_node::stopped_bit() const noexcept {
@@ -170,8 +170,11 @@ std::stop_token stop_node::token() {
 
 cancel_scope::cancel_scope(link_kind kind) noexcept : cancel_scope(kind, current_task_context()) {}
 
-cancel_scope::cancel_scope(link_kind kind, task_context context) noexcept
-    : stop_node(kind, context) {
+cancel_scope::cancel_scope(stop_trigger trigger) noexcept
+    : cancel_scope(link_kind::cancel_scope, current_task_context(), trigger) {}
+
+cancel_scope::cancel_scope(link_kind kind, task_context context, stop_trigger trigger) noexcept
+    : stop_node(kind, context, trigger) {
   attach(*this_thread.node);
   this_thread.enter(*this);
 }

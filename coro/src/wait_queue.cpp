@@ -88,7 +88,7 @@ std::size_t wait_queue::count(std::uint8_t side, std::size_t at_most) const noex
   return seen;
 }
 
-wait_queue::~wait_queue() {
+void wait_queue::orphan_waiters() noexcept {
   for (;; std::this_thread::yield()) {
     wake_list woken;  // Completed in each round, which aborts the other arms of their selects.
     const lock_guard lock(*this);

@@ -42,6 +42,8 @@ class shared_ready_wait : public completion_list::growth_wait {
     return wait::await_suspend(task, where);
   }
 
+  [[nodiscard]] wait_target target() const noexcept final { return {.future = &source()}; }
+
  protected:
   [[nodiscard]] future_state& source() const noexcept { return shared_->source(); }
 

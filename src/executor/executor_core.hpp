@@ -17,6 +17,7 @@
 #include "executor/sharded_counters.hpp"
 #include "jobs/job_host.hpp"
 #include "runtime/driver.hpp"
+#include "runtime/fifo_cursor.hpp"
 #include "runtime/keep_alive_guard.hpp"
 
 namespace weft::detail {
@@ -32,6 +33,16 @@ struct core_options {
   std::function<void()> on_terminated{};
 };
 
+/// Called under a queue's lock, so it must be brief and must not throw.
+using job_visitor = std::function<void(const job_state&)>;
+
+/// Passes those items on to `visit`, which it borrows, that are new jobs.
+inline work_visitor only_new_jobs(const job_visitor& visit) noexcept {
+  return [&visit](const work& item) {
+    if (is_new_job(item)) visit(static_cast<const job_state&>(item));
+  };
+}
+
 /// The base of each kind of executor. It owns the three parts, and passes a job's calls to them.
 class executor_core : public job_host,
                       protected executor_lifecycle::delegate,
@@ -42,6 +53,12 @@ class executor_core : public job_host,
   [[nodiscard]] executor_lifecycle& lifecycle() noexcept { return lifecycle_; }
   [[nodiscard]] sharded_counters& counters() noexcept { return counters_; }
   [[nodiscard]] executor_stats stats();
+
+  // For one caller at a time, such as the one inside `registry::for_each`.
+
+  /// Visits the jobs in its queues, tombstones too. False if it could not get at them.
+  virtual bool for_each_queued(const job_visitor& visit) noexcept = 0;
+  using executor_lifecycle::delegate::for_each_driver;
 
   void admit_timed(timed_job& job);
   std::vector<job> shutdown_now();

@@ -1,34 +1,16 @@
 #include "introspection/task_snapshot.hpp"
 
-#include <exception>
 #include <utility>
 
+#include <weft/coro/detail/lock_core.hpp>
+
+#include "introspection/walking.hpp"
 #include "jobs/switch_job.hpp"
 
 namespace weft::detail {
 namespace {
 
 constexpr std::size_t most_sites = 24;
-
-/// Runs the steps of a walk, which must not throw, and keeps the first error for later.
-class deferred_error {
- public:
-  template <class Step>
-  void attempt(Step step) noexcept {
-    try {
-      if (!error_) step();
-    } catch (...) {
-      error_ = std::current_exception();
-    }
-  }
-
-  void rethrow() const {
-    if (error_) std::rethrow_exception(error_);
-  }
-
- private:
-  std::exception_ptr error_;
-};
 
 bool is_shown(const stop_node& node) noexcept {
   return node.kind() == link_kind::job || node.kind() == link_kind::task_scope;
@@ -44,6 +26,14 @@ task_entry describe(stop_node& node, std::size_t depth) {
   return entry;
 }
 
+void note_targets(const wait& waiting, task_entry& entry) {
+  if (!waiting.is_blocked()) return;
+  const wait_target target = waiting.target();
+  if (target.lock != nullptr) entry.locks.push_back(&target.lock->queue());
+  entry.is_in_graph = entry.is_in_graph || target.lock != nullptr || target.future != nullptr;
+  for (const wait* const arm : target.arms) note_targets(*arm, entry);
+}
+
 /// A registered wait keeps its task, and so every awaiter above it, from going on.
 task_entry describe(const wait& waiting, std::size_t depth) {
   const scheduler& home = *waiting.task().home;
@@ -51,7 +41,9 @@ task_entry describe(const wait& waiting, std::size_t depth) {
                    .kind = link_kind::wait,
                    .subject = waiting.waits_for(),
                    .executor = std::string(home.name()),
-                   .waited = home.coarse_now() - waiting.since()};
+                   .waited = home.coarse_now() - waiting.since(),
+ .address = &waiting};
+  note_targets(waiting, entry);
   frame* task = &waiting.task();
   for (; task != nullptr && entry.sites.size() < most_sites;
        task = task->parent->suspended_awaiter()) {
@@ -59,13 +51,6 @@ task_entry describe(const wait& waiting, std::size_t depth) {
   }
   entry.has_more_awaiters = task != nullptr;
   return entry;
-}
-
-/// Those of its strands too.
-template <class Visit>
-void for_each_root(executor_core& core, const Visit& visit) noexcept {
-  for (sharded_counters::shard& shard : core.counters().shards()) visit(shard.root);
-  core.lifecycle().strands().for_each([&](executor_core& each) { for_each_root(each, visit); });
 }
 
 class collector {

@@ -13,6 +13,8 @@
 
 namespace weft::detail {
 
+class wait_queue;
+
 /// One job, scope or waiting task, copied out of the stop tree.
 struct task_entry {
   std::size_t depth = 0;
@@ -25,6 +27,10 @@ struct task_entry {
   /// Where the task and then its awaiters are suspended.
   std::vector<std::source_location> sites{};
   bool has_more_awaiters = false;
+  /// To look a wait up in a `wait_graph`, if it waits for a lock or a job. They may dangle.
+  bool is_in_graph = false;
+  const wait* address = nullptr;
+  std::vector<const wait_queue*> locks{};
 };
 
 /// Everything below the roots of `core` and its strands, parents first. It holds the tree's locks

@@ -20,6 +20,10 @@ class loop_core : public executor_core {
   bool checkpoint() noexcept override;
   [[nodiscard]] int concurrency() const noexcept final { return 1; }
   driver& task_driver() final { return driver_; }
+  bool for_each_queued(const job_visitor& visit) noexcept override {
+    ready_.for_each(only_new_jobs(visit));
+    return true;
+  }
 
  protected:
   loop_core(core_options options, polled_by threads);

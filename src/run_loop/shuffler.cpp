@@ -1,5 +1,6 @@
 #include "run_loop/shuffler.hpp"
 
+#include <algorithm>
 #include <new>
 #include <utility>
 
@@ -49,6 +50,16 @@ void shuffler::take_new_jobs(ready_queue& ready, work_list& jobs) noexcept {
     return is_new;
   });
   ready.take_if(&is_new_job, jobs);  // Under our lock, so that none slips between the two.
+}
+
+void shuffler::for_each(const work_visitor& visit) const noexcept {
+  std::size_t next = 0;
+  in_steps([&] {
+    const lock_guard lock(lock_);
+    const std::size_t end = std::min(next + items_per_step, candidates_.size());
+    for (; next < end; ++next) visit(*candidates_[next].item);
+    return next >= candidates_.size();
+  });
 }
 
 /// Without memory, fewer items are shuffled. A destructor runs them, so nothing may be thrown.

@@ -22,6 +22,8 @@ class shuffler {
   [[nodiscard]] bool empty() const noexcept;
   /// Moves the jobs that have not started to `jobs`, from the candidates and then from `ready`.
   void take_new_jobs(ready_queue& ready, work_list& jobs) noexcept;
+  /// Visits the candidates in steps.
+  void for_each(const work_visitor& visit) const noexcept;
 
  private:
   struct candidate {

@@ -14,6 +14,7 @@
 #include "executor/registry.hpp"
 #include "introspection/task_snapshot.hpp"
 #include "platform/process_exit.hpp"
+#include "run_loop/deadlock_watch.hpp"
 #include "run_loop/loop_core.hpp"
 #include "run_loop/shuffler.hpp"
 #include "runtime/blocking.hpp"
@@ -80,9 +81,10 @@ class test_core final : public loop_core {
     set_clock(target);
   }
 
-  /// Runs until `done()`. False on a deadlock, or when the clock reaches `limit`.
+  /// Runs until `done()`. False when the clock reaches `limit`, and on a deadlock: one that leaves
+  /// nothing to wait for, or one that `watch` finds.
   template <class Done>
-  bool run_until(Done done, time_point limit = time_point::max()) {
+  bool run_until(Done done, time_point limit = time_point::max(), deadlock_watch* watch = nullptr) {
     const run_guard own(*this);
     while (!done()) {
       if (run_one() || done()) continue;
@@ -91,11 +93,16 @@ class test_core final : public loop_core {
         if (!awaits(wait_source::outside_work) && !awaits(wait_source::outside_event)) return false;
         driver_.park_until(time_point::max());
       } else if (next <= now() || !wait_for_outside_work(next - now())) {
-        if (now() >= limit) return false;
+        if (now() >= limit || (watch != nullptr && watch->finds_deadlock())) return false;
         set_clock(next);
       }
     }
     return true;
+  }
+
+  bool for_each_queued(const job_visitor& visit) noexcept override {
+    if (shuffler_.has_value()) shuffler_->for_each(only_new_jobs(visit));
+    return loop_core::for_each_queued(visit);
   }
 
   bool await_termination(any_duration timeout) override {
@@ -220,14 +227,18 @@ void test_executor::jump(any_duration amount) {
 void test_executor::run_until_ready(detail::future_state& awaited) {
   auto& self = detail::as_test(core());
   const auto is_ready = [&] { return awaited.is_ready(); };
-  if (self.run_until(is_ready)) return;
+  detail::deadlock_watch watch(self, awaited);
+  if (self.run_until(is_ready, time_point::max(), &watch)) return;
+  const std::string cause = watch.has_found() ? "the task depends on a cycle of waits"
+ : "no task is ready and no timer is pending";
   const std::string tasks = detail::dump_tasks_of(self);
   {
     detail::stop_batch stops;
     awaited.cancel(stops);
   }
-  self.run_until(is_ready);  // Its locals must go before the caller's do.
-  throw deadlock_error("weft: deadlock: no task is ready and no timer is pending.\n" + tasks);
+  // Its locals must go before the caller's do.
+  self.run_until(is_ready, time_point::max(), &watch);
+  throw deadlock_error("weft: deadlock: " + cause + ".\n" + tasks);
 }
 
 }  // namespace weft

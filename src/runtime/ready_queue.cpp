@@ -18,6 +18,7 @@ void ready_queue::append(work_list& items, std::int64_t count) noexcept {
 }
 
 void ready_queue::shrink(std::int64_t count) noexcept {
+  pops_ += static_cast<std::uint32_t>(count);
   // Relaxed: a reader that sees too much only looks in vain.
   size_.store(size_.load(std::memory_order_relaxed) - count, std::memory_order_relaxed);
 }
@@ -50,6 +51,16 @@ work* ready_queue::pop_and_share(ready_queue& other, std::int64_t at_most) noexc
 void ready_queue::take_if(work_filter filter, work_list& taken) noexcept {
   const lock_guard lock(lock_);
   shrink(move_if(filter, items_, taken));
+  pops_ += static_cast<std::uint32_t>(size_hint());
+}
+
+void ready_queue::for_each(const work_visitor& visit) noexcept {
+  if (empty()) return;
+  fifo_cursor cursor;
+  in_steps([&] {
+    const lock_guard lock(lock_);
+    return cursor.step(items_, size_hint(), pops_, visit);
+  });
 }
 
 std::int64_t move_if(work_filter filter, work_list& items, work_list& taken) noexcept {

@@ -6,6 +6,8 @@
 #include <weft/coro/detail/futex_mutex.hpp>
 #include <weft/coro/detail/work.hpp>
 
+#include "runtime/fifo_cursor.hpp"
+
 namespace weft::detail {
 
 using work_filter = bool (*)(const work&) noexcept;
@@ -22,6 +24,8 @@ class ready_queue {
   work* pop_and_share(ready_queue& other, std::int64_t at_most) noexcept;
   /// Moves the items that `filter` accepts to the end of `taken`, in their order.
   void take_if(work_filter filter, work_list& taken) noexcept;
+  /// Visits the items in steps, between which the queue is in use.
+  void for_each(const work_visitor& visit) noexcept;
 
   /// Pairs with `push`: a thread that announces its sleep and then looks here cannot miss a pusher
   /// that misses the announcement.
@@ -36,6 +40,7 @@ class ready_queue {
   void shrink(std::int64_t count) noexcept;
 
   futex_mutex lock_;
+  std::uint32_t pops_ = 0;  // For a `fifo_cursor`.
   std::atomic<std::int64_t> size_{0};  // Written under the lock.
   work_list items_;
 };

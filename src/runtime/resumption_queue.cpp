@@ -10,7 +10,15 @@ void resumption_queue::push_yielded(work& task, const fork_queue::tree_ref& tree
 work* resumption_queue::pop(fork_queue::tree_ref& tree) noexcept {
   forks_next_ = !forks_next_;
   const bool takes_fork = posted_.empty() || (forks_next_ && !forks_.empty());
-  return takes_fork ? forks_.pop(tree) : forks_.restore_tree(posted_.pop_front(), tree);
+  if (takes_fork) return forks_.pop(tree);
+  --size_;
+  ++pops_;
+  return forks_.restore_tree(posted_.pop_front(), tree);
+}
+
+void resumption_queue::take_if(work_filter filter, work_list& taken) noexcept {
+  pops_ += static_cast<std::uint32_t>(size_);
+  size_ -= move_if(filter, posted_, taken);
 }
 
 }  // namespace weft::detail

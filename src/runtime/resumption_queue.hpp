@@ -14,16 +14,25 @@ class resumption_queue {
  public:
   [[nodiscard]] bool empty() const noexcept { return posted_.empty() && forks_.empty(); }
 
-  void push(work& item) noexcept { posted_.push_back(item); }
+  void push(work& item) noexcept {
+ posted_.push_back(item);
+ ++size_;
+ }
   void push_yielded(work& task, const fork_queue::tree_ref& tree) noexcept;
   void push_fork(work& child, fork_queue::tree_ref& tree) noexcept { forks_.push(child, tree); }
   /// Null if it is empty.
   work* pop(fork_queue::tree_ref& tree) noexcept;
   /// Moves the posted items that `filter` accepts to the end of `taken`, in their order.
-  void take_if(work_filter filter, work_list& taken) noexcept { move_if(filter, posted_, taken); }
+  void take_if(work_filter filter, work_list& taken) noexcept;
+  /// Visits some of the posted items. True at the end.
+  bool step(fifo_cursor& cursor, const work_visitor& visit) const noexcept {
+    return cursor.step(posted_, size_, pops_, visit);
+  }
 
  private:
   work_list posted_;
+  std::int64_t size_ = 0;  // These two are of `posted_`.
+  std::uint32_t pops_ = 0;
   fork_queue forks_;
   bool forks_next_ = true;
 };

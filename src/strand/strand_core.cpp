@@ -111,6 +111,15 @@ void strand_core::take_unstarted(work_list& jobs) noexcept {
   queue_.take_if(&is_new_job, jobs);
 }
 
+bool strand_core::for_each_queued(const job_visitor& visit) noexcept {
+  fifo_cursor cursor;
+  in_steps([&] {
+    const lock_guard guard(lock_);
+    return queue_.step(cursor, only_new_jobs(visit));
+  });
+  return true;
+}
+
 void strand_core::fill_stats(executor_stats& stats) {
   counters().fill(stats, {running_.load(std::memory_order_relaxed)});
 }

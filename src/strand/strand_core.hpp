@@ -41,6 +41,7 @@ class strand_core final : public executor_core, private work {
   timer_queue& timers_for(timed_job& job) override;
   void retire(job_state& job) noexcept override;
   void on_dropped(job_state& job) noexcept override;
+  bool for_each_queued(const job_visitor& visit) noexcept override;
   bool stop_and_join() noexcept override;
 
  private:

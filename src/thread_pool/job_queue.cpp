@@ -1,6 +1,7 @@
 #include "thread_pool/job_queue.hpp"
 
 #include <stdexcept>
+#include <utility>
 
 #include <weft/coro/detail/checks.hpp>
 
@@ -57,6 +58,7 @@ void job_queue::append(job_list& jobs, std::int64_t count) noexcept {
 }
 
 void job_queue::remove(job_state& job) noexcept {
+  if (&job == walk_next_) walk_next_ = listed_after(job);
   if (const int rank = rank_of(job); rank == 0) {
     if (job.next != nullptr) prefetch_to_write(job.next, sizeof(job_state));
     ordinary_.remove(job);
@@ -68,6 +70,23 @@ void job_queue::remove(job_state& job) noexcept {
   }
   job.kept_in = job_state::place::elsewhere;
   --size_;
+}
+
+const job_state* job_queue::listed_after(const job_state& job) const noexcept {
+  const int rank = rank_of(job);
+  const job_list& equals = rank == 0 ? ordinary_ : ranked_.find(rank)->second;
+  if (const job_state* const next = equals.next(job)) return next;
+  const auto following = rank == 0 ? ranked_.begin() : ranked_.upper_bound(rank);
+  return following != ranked_.end() ? following->second.front() : nullptr;
+}
+
+std::int64_t job_queue::begin_walk() noexcept {
+  walk_next_ = ordinary_.empty() ? front() : ordinary_.front();
+  return size_;
+}
+
+const job_state* job_queue::walk_on() noexcept {
+  return walk_next_ != nullptr ? std::exchange(walk_next_, listed_after(*walk_next_)) : nullptr;
 }
 
 job_state* job_queue::front() const noexcept {

@@ -40,11 +40,20 @@ class job_queue {
   /// That of the job which `item` is part of.
   [[nodiscard]] int rank_of_work(const work& item) const noexcept;
 
+  /// For one walk at a time, between whose steps the queue may be used. Returns its size.
+  std::int64_t begin_walk() noexcept;
+  /// The next job of that walk, or null at its end.
+  const job_state* walk_on() noexcept;
+
  private:
+  /// In the order of `ordinary_` and then `ranked_`. Null at the end.
+  [[nodiscard]] const job_state* listed_after(const job_state& job) const noexcept;
+
   queue_spec spec_;
   std::int64_t size_ = 0;
   job_list ordinary_;                               // Priority zero, and all of a FIFO queue.
   std::map<int, job_list, std::greater<>> ranked_;  // None is empty.
+  const job_state* walk_next_ = nullptr;
 };
 
 }  // namespace weft::detail

@@ -3,7 +3,9 @@
 #include "thread_pool/pool_core.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -88,6 +90,44 @@ int pool_core::prestart(int at_most) {
 }
 
 void pool_core::for_each_driver(const std::function<void(driver&)>& visit) { visit(driver_); }
+
+bool pool_core::try_lock_patiently() noexcept {
+  if (is_in_factory()) return false;
+  const time_point give_up = now() + std::chrono::seconds(1);
+  while (!lock_.try_lock()) {
+    if (now() > give_up) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
+bool pool_core::for_each_queued(const job_visitor& visit) noexcept {
+  bool has_lock = true;
+  const auto in_locked_steps = [&](auto step) {
+    in_steps([&] {
+      has_lock = has_lock && try_lock_patiently();
+      if (!has_lock) return true;
+      const locked guard(*this, std::adopt_lock);
+      return step();
+    });
+  };
+  std::optional<std::int64_t> left;  // So that it ends although jobs keep coming.
+  in_locked_steps([&] {
+    if (!left.has_value()) {
+      left = queue_.begin_walk();
+      for (auto* job = blocked_.front(); job != nullptr; job = blocked_.next(*job)) visit(*job);
+    }
+    for (int i = 0; i < items_per_step; ++i) {
+      const job_state* const job = (*left)-- > 0 ? queue_.walk_on() : nullptr;
+      if (job == nullptr) return true;
+      visit(*job);
+    }
+    return false;
+  });
+  fifo_cursor cursor;  // A timed job that is due waits among the resumptions.
+  in_locked_steps([&] { return resumptions_.step(cursor, only_new_jobs(visit)); });
+  return has_lock;
+}
 
 void pool_core::fill_stats(executor_stats& stats) {
   std::vector<const job_state*> running;

@@ -25,6 +25,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -59,6 +60,7 @@ class pool_core final : public executor_core {
   bool try_begin_blocking(void* worker, const blocking_call& call) noexcept override;
   void end_blocking(void* worker) noexcept override;
   void set_parked(void* worker, bool is_parked) noexcept override;
+  bool for_each_queued(const job_visitor& visit) noexcept override;
 
  private:
   enum class injection_mode : std::uint8_t { close, leave_open };
@@ -67,6 +69,7 @@ class pool_core final : public executor_core {
   class [[nodiscard]] locked {
    public:
     explicit locked(pool_core& pool, injection_mode injection = injection_mode::close) noexcept;
+    locked(pool_core& pool, std::adopt_lock_t /*tag*/) noexcept : pool_(pool) { pool.close_injection(); }
     locked(const locked&) = delete;
     locked& operator=(const locked&) = delete;
     ~locked();
@@ -159,6 +162,8 @@ class pool_core final : public executor_core {
 
   // Settings and counters (pool_core.cpp).
   void apply(pool_limits limits) noexcept;
+  /// For the task dump, which must not hang on a `thread_factory` that does.
+  bool try_lock_patiently() noexcept;
   void for_each_driver(const std::function<void(driver&)>& visit) override;
   void fill_stats(executor_stats& stats) override;
 

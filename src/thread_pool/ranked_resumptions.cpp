@@ -61,6 +61,15 @@ work& ranked_resumptions::pop(pick which, fork_queue::tree_ref& tree) noexcept {
   return item;
 }
 
+bool ranked_resumptions::step(fifo_cursor& cursor, const work_visitor& visit) const noexcept {
+  if (!ordinary_.items.step(cursor, visit)) return false;
+  for (const auto& [rank, each] : ranked_) {
+    for (fifo_cursor own; !each.items.step(own, visit);) {
+    }
+  }
+  return true;
+}
+
 void ranked_resumptions::take_if(work_filter filter, work_list& taken) noexcept {
   ordinary_.items.take_if(filter, taken);
   for (auto& [rank, each] : ranked_) each.items.take_if(filter, taken);

@@ -38,6 +38,8 @@ class ranked_resumptions {
   work& pop(pick which, fork_queue::tree_ref& tree) noexcept;
 
   void take_if(work_filter filter, work_list& taken) noexcept;
+  /// Visits some of rank zero, and at their end all others, whose queues come and go. True then.
+  bool step(fifo_cursor& cursor, const work_visitor& visit) const noexcept;
 
  private:
   struct level {

@@ -1,6 +1,10 @@
 #include "timers/timer_queue.hpp"
 
+#include <utility>
+
 #include <weft/coro/detail/stop_tree.hpp>
+
+#include "platform/in_steps.hpp"
 
 namespace weft::detail {
 
@@ -22,6 +26,25 @@ bool timer_queue::remove(timer& entry) noexcept {
 bool timer_queue::disarm(timer& entry) noexcept {
   const brief_lock_guard lock(lock_);
   return remove(entry);
+}
+
+void timer_queue::for_each(const std::function<void(const timer&)>& visit) noexcept {
+  std::int64_t left = size();  // So that it ends although timers keep coming.
+  if (left == 0) return;
+  bool has_begun = false;
+  in_steps([&] {
+    const lock_guard lock(lock_);
+    if (!std::exchange(has_begun, true)) {
+      wheel_.begin_walk();
+      left = size();
+    }
+    for (int i = 0; i < items_per_step; ++i) {
+      const timer* const entry = left-- > 0 ? wheel_.walk_on() : nullptr;
+      if (entry == nullptr) return true;
+      visit(*entry);
+    }
+    return false;
+  });
 }
 
 void timer_queue::expire(time_point now) noexcept {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 
 #include <weft/coro/detail/futex_mutex.hpp>
 
@@ -55,6 +56,9 @@ class timer_queue final : public timer_service {
       if (take(entry)) remove(entry);
     });
   }
+
+  /// Visits the timers in steps, under the lock, so `visit` must not throw. For one caller at a time.
+  void for_each(const std::function<void(const timer&)>& visit) noexcept;
 
   /// Expires timers that are due at `now`; a bounded number, so that the caller stays responsive.
   void expire(time_point now) noexcept;

@@ -49,6 +49,7 @@ void timer_wheel::insert(timer& entry) noexcept {
 
 bool timer_wheel::remove(timer& entry) noexcept {
   if (entry.after == nullptr) return false;
+  walk_past(entry);
   const auto [height, slot] = position_of(entry.deadline);
   level& home = levels_[height];
   // A list only matters to its first element, so any will do for the rest of `moving_`.
@@ -63,6 +64,7 @@ bool timer_wheel::remove(timer& entry) noexcept {
 /// From the back to the front, so that each goes ahead of the equals that came after it.
 void timer_wheel::move_one_down() noexcept {
   auto& last = static_cast<timer&>(*moving_.front()->before);
+  walk_past(last);
   moving_.remove(last);
   occupy(last.deadline).push_front(last);
 }
@@ -87,10 +89,26 @@ timer* timer_wheel::pop_due(time_point now, int& steps) noexcept {
       --steps;
       return due;
     }
+    if (walk_list_ == &home.slots[slot]) walk_list_ = &moving_;
     moving_.append(home.slots[slot]);
     home.occupied &= ~bit(slot);
   }
   return nullptr;
+}
+
+void timer_wheel::begin_walk() noexcept {
+  walk_list_ = &moving_;
+  walk_next_ = moving_.front();
+  walked_slots_ = 0;
+}
+
+const timer* timer_wheel::walk_on() noexcept {
+  for (; walk_next_ == nullptr; ++walked_slots_) {
+    if (walked_slots_ == level_count * slot_count) return nullptr;
+    walk_list_ = &levels_[walked_slots_ / slot_count].slots[walked_slots_ % slot_count];
+    walk_next_ = walk_list_->front();
+  }
+  return std::exchange(walk_next_, walk_list_->next(*walk_next_));
 }
 
 time_point timer_wheel::earliest() const noexcept {

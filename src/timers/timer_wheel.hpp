@@ -43,6 +43,12 @@ class timer_wheel {
     }
   }
 
+  /// For one walk at a time, between whose steps the wheel may be used. A timer that is armed or
+  /// moves down meanwhile may be missed.
+  void begin_walk() noexcept;
+  /// The next timer of that walk, or null at its end.
+  const timer* walk_on() noexcept;
+
  private:
   static constexpr unsigned digit_bits = 6;
   static constexpr unsigned slot_count = 1U << digit_bits;
@@ -65,10 +71,17 @@ class timer_wheel {
   /// Marks the slot for `deadline` as holding it.
   intrusive_list<timer>& occupy(time_point deadline) noexcept;
   void move_one_down() noexcept;
+  /// Before `entry` leaves its list.
+  void walk_past(const timer& entry) noexcept {
+    if (&entry == walk_next_) walk_next_ = walk_list_->next(entry);
+  }
 
   time_point cursor_;
   /// What is left of the slot that the cursor has jumped to.
   intrusive_list<timer> moving_;
+  const timer* walk_next_ = nullptr;
+  const intrusive_list<timer>* walk_list_ = nullptr;  // That of `walk_next_`.
+  unsigned walked_slots_ = 0;
   std::array<level, level_count> levels_;
 };
 

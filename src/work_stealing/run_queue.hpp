@@ -48,6 +48,8 @@ class run_queue {
   }
   [[nodiscard]] std::int64_t size_hint() const noexcept { return queue_.size_hint(); }
   void take_if(work_filter filter, work_list& taken) noexcept { queue_.take_if(filter, taken); }
+  /// Without the slot, which never holds a new job.
+  void for_each(const work_visitor& visit) noexcept { queue_.for_each(visit); }
 
  private:
   using count = std::atomic<std::int64_t>;

@@ -161,6 +161,16 @@ void stealing_core::take_unstarted(work_list& jobs) noexcept {
   }
 }
 
+bool stealing_core::for_each_queued(const job_visitor& visit) noexcept {
+  const work_visitor visit_item = only_new_jobs(visit);
+  for (const band in : bands()) {
+    // Against the way that jobs move, so that few are counted twice.
+    for (const auto& each : workers_and_guests()) each->ready(in).for_each(visit_item);
+    injection_queue(in).for_each(visit_item);
+  }
+  return true;
+}
+
 void stealing_core::for_each_driver(const std::function<void(driver&)>& visit) {
   for (const auto& each : workers()) visit(each->own_driver());
 }

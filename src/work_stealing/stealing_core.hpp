@@ -43,6 +43,7 @@ class stealing_core final : public executor_core {
   void set_strand_job(const job_state* job) noexcept override { own_worker()->set_job(job); }
   driver& task_driver() override;
   [[nodiscard]] poller* any_poller() noexcept override;
+  bool for_each_queued(const job_visitor& visit) noexcept override;
 
   // For the workers and the watchdog.
 

@@ -136,6 +136,7 @@ class future_state : public work {
 class readiness_wait : public wait, protected future_watcher {
  public:
   [[nodiscard]] const char* waits_for() const noexcept final;
+  [[nodiscard]] wait_target target() const noexcept final { return {.future = &state_}; }
 
  protected:
   readiness_wait(future_state& state, if_stopped policy) noexcept;

@@ -45,6 +45,7 @@ class job_state : public future_state, public stop_node, public task_owner {
 
   /// For the holder of the run reference.
   [[nodiscard]] bool try_claim() noexcept { return (set_as_owner(claimed) & claimed) == 0; }
+  [[nodiscard]] bool is_claimed() const noexcept { return has(claimed); }
   /// Offers a claimed job again. False, and still claimed, if it was cancelled meanwhile.
   [[nodiscard]] bool try_unclaim() noexcept;
 

@@ -29,7 +29,7 @@ class stop_forwarder {
 
 template <class T>
 task<T> run_with_token(task<T> child, std::stop_token token) {
-  cancel_scope guard;
+  cancel_scope guard(stop_trigger::token);
   const std::stop_callback<stop_forwarder> forward(std::move(token), stop_forwarder(guard));
   status_or<T> ended = co_await try_await(child);
   co_return co_await propagate(ended);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <utility>
-
+#include <weft/coro/detail/lock_core.hpp>
 #include <weft/coro/semaphore.hpp>
 
 namespace weft {
@@ -9,7 +8,7 @@ namespace weft {
 /// A lock for tasks on any executors, which may be held across `co_await`. It is not recursive.
 /// Waiters get it in the order they came, and the last holder may destroy it.
 class mutex {
-  class lock_wait;
+  static constexpr detail::lock_access alone = detail::lock_access::exclusive;
 
  public:
   /// Holds the lock until it is destroyed. It may move between tasks and threads.
@@ -18,38 +17,30 @@ class mutex {
     guard() noexcept = default;
 
     /// Unlocks now, if it holds the lock.
-    void unlock() noexcept { permit_.release(); }
-    explicit operator bool() const noexcept { return static_cast<bool>(permit_); }
+    void unlock() noexcept { held_.release(); }
+    explicit operator bool() const noexcept { return static_cast<bool>(held_); }
 
    private:
     friend mutex;
-    explicit guard(semaphore::guard permit) noexcept : permit_(std::move(permit)) {}
+    friend detail::lock_wait<guard, alone>;
+    guard(detail::lock_core& lock, detail::lock_hold* hold) noexcept : held_(lock, hold) {}
 
-    semaphore::guard permit_;
+    detail::held_lock held_;
   };
 
   /// Waits for the lock and returns a `guard`.
   ///
   /// Resumes on: the caller's executor.
   /// Cancellation: throws `cancelled_error`, without the lock.
-  detail::operation<lock_wait, semaphore*> lock() noexcept {
-    return detail::operation<lock_wait, semaphore*>(&permit_);
+  detail::lock_operation<guard, alone> lock() noexcept {
+    return detail::lock_operation<guard, alone>(&core_);
   }
 
   /// A guard that is false if the mutex is locked.
-  guard try_lock() noexcept { return guard(permit_.try_acquire()); }
+  guard try_lock() noexcept { return {core_, core_.try_take(alone)}; }
 
  private:
-  class lock_wait final : public semaphore::acquire_wait {
-   public:
-    explicit lock_wait(semaphore* permit) noexcept : acquire_wait(permit) {}
-
-    guard await_resume() { return guard(acquire_wait::await_resume()); }
-    guard take() noexcept { return guard(acquire_wait::take()); }
-    [[nodiscard]] const char* waits_for() const noexcept override { return "mutex"; }
-  };
-
-  semaphore permit_{1};
+  detail::lock_core core_{detail::lock_core::kind::mutex};
 };
 
 }  // namespace weft

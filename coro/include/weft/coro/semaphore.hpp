@@ -55,9 +55,7 @@ class semaphore {
   [[nodiscard]] std::int64_t available() const noexcept;
 
  private:
-  friend class mutex;
-
-  class acquire_wait : public detail::queued_wait {
+  class acquire_wait final : public detail::queued_wait {
    public:
     explicit acquire_wait(semaphore* owner) noexcept : queued_wait(owner->queue_), owner_(*owner) {}
 

@@ -26,9 +26,16 @@ class join {
   frame* child_ended() noexcept;
 
   [[nodiscard]] role kind() const noexcept { return role_; }
-  /// The task that awaits this join, if it is suspended yet. The caller must keep a child from
-  /// ending.
+
+  // For the task dump. The caller must keep a child from ending.
+
+  /// The join that counts the end of a child: this one, unless it stands in for another.
+  [[nodiscard]] join& counting_join() noexcept;
+  /// The task that awaits this join, if it is suspended yet.
   [[nodiscard]] frame* suspended_awaiter() noexcept;
+  /// Of a `counting_join` that is a scope, an owner or awaited: the children that have not ended.
+  /// It may be too many, but never too few.
+  [[nodiscard]] std::int32_t unfinished_children() noexcept;
 
  protected:
   explicit join(role kind) noexcept : role_(kind) {}
@@ -81,6 +88,8 @@ class task_join : public join {
 class group_join : public task_join {
  public:
   [[nodiscard]] stop_node& node() noexcept { return node_; }
+  /// The join of a node of the kind `task_scope`.
+  [[nodiscard]] static group_join& owner_of(stop_node& node) noexcept;
 
  protected:
   group_join() noexcept : task_join(role::fork) {}

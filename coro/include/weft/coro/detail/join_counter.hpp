@@ -35,6 +35,11 @@ class join_counter {
     return count_.load(std::memory_order_acquire) > 0;
   }
 
+  /// For the task dump. Acquire pairs with `suspend`.
+  [[nodiscard]] std::int32_t count() const noexcept {
+    return count_.load(std::memory_order_acquire);
+  }
+
  private:
   typename Atomics::template atomic<std::int32_t> count_{0};
 };

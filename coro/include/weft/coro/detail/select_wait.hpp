@@ -18,6 +18,7 @@ enum class arm_order : bool { random, as_written };
 class select_wait : public wait {
  public:
   [[nodiscard]] const char* waits_for() const noexcept final { return "select"; }
+  [[nodiscard]] wait_target target() const noexcept final { return {.arms = arms_}; }
 
   /// For whoever would give `arm` its effect. See `select_state::choose_if`.
   template <class TakeEffect>

@@ -37,6 +37,9 @@ enum class link_kind : std::uint8_t {
   relay
 };
 
+/// What stops a cancel scope from outside the tree, for the task dump. These are bits of its state.
+enum class stop_trigger : std::uint8_t { none = 0, timer = 32, token = 64 };
+
 /// A member of a node's list.
 class stop_link : public list_hook<stop_link> {
  public:
@@ -107,7 +110,7 @@ class stop_node : public stop_link {
   /// A fork. It must `attach_lazily` before use.
   stop_node() noexcept : stop_link(link_kind::fork) {}
   /// A cancel scope.
-  stop_node(link_kind kind, task_context context) noexcept;
+  stop_node(link_kind kind, task_context context, stop_trigger trigger = stop_trigger::none) noexcept;
   ~stop_node() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
   void attach_lazily(stop_node* parent) noexcept { parent_ = parent; }
@@ -146,6 +149,10 @@ class stop_node : public stop_link {
   /// Frees the source behind `token`, as `detach` does.
   void drop_token() noexcept;
 
+  [[nodiscard]] bool has_trigger(stop_trigger trigger) const noexcept {
+    // Relaxed: these bits never change.
+    return (state_.load(std::memory_order_relaxed) & static_cast<std::uint32_t>(trigger)) != 0;
+  }
   [[nodiscard]] stop_node* parent() const noexcept { return parent_; }
   /// Of a linked node: the nearest cancel scope at or above it, and what that passes on.
   [[nodiscard]] stop_node& nearest_scope() noexcept {
@@ -195,8 +202,8 @@ class stop_node : public stop_link {
 
  private:
   // `state_` above the kind. A cancel scope counts its stopped forks from `one_stopped_fork` up.
-  static constexpr std::uint32_t linked = 8, borrows_token = 16, stopped = 32,
-                                 counted_in_scope = 64, one_stopped_fork = 128;
+  static constexpr std::uint32_t linked = 8, borrows_token = 16, stopped = 128,
+                                 counted_in_scope = 256, one_stopped_fork = 512;
 
   void link_fork() noexcept;
   [[nodiscard]] std::uint32_t stopped_bit() const noexcept;

@@ -3,6 +3,7 @@
 #include <coroutine>
 #include <cstdint>
 #include <source_location>
+#include <span>
 #include <utility>
 
 #include <weft/coro/detail/awaiter.hpp>
@@ -12,8 +13,18 @@
 
 namespace weft::detail {
 
+class future_state;
+class lock_waiter;
 class queued_wait;
 class select_wait;
+class wait;
+
+/// What a wait depends on, if the task dump can follow that. At most one is set.
+struct wait_target {
+  const lock_waiter* lock = nullptr;
+  const future_state* future = nullptr;
+  std::span<wait* const> arms{};
+};
 
 /// The awaiter base of every real wait: a sleep, a lock, a future, an I/O operation. It brings
 /// cancellation, taking turns, the return home and a line in the task dump. A wait belongs either
@@ -54,6 +65,9 @@ class wait : public stop_listener, public native_awaiter {
 
   /// For the task dump: "mutex", "sleep", "read".
   [[nodiscard]] virtual const char* waits_for() const noexcept = 0;
+  [[nodiscard]] bool is_blocked() const noexcept { return state_.is_blocked(); }
+  /// Of a wait that has been seen blocked.
+  [[nodiscard]] virtual wait_target target() const noexcept { return {}; }
   [[nodiscard]] frame& task() const noexcept { return *task_; }
   [[nodiscard]] time_point since() const noexcept { return since_; }
   /// Null unless it is an arm.

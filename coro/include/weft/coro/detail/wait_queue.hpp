@@ -95,7 +95,7 @@ class wait_queue : public futex_mutex {
   wait_queue(const wait_queue&) = delete;
   wait_queue& operator=(const wait_queue&) = delete;
   /// Tasks that still wait throw `std::logic_error`.
-  ~wait_queue();
+  ~wait_queue() { orphan_waiters(); }
 
   // Under the lock. Whoever makes a side ready must call one of these, even if nobody waits.
 
@@ -116,6 +116,10 @@ class wait_queue : public futex_mutex {
   [[nodiscard]] std::size_t count(std::uint8_t side, std::size_t at_most) const noexcept;
   /// Moves `listed` into `woken`. False if it is no longer live.
   bool try_wake(wake_list& woken, queued_wait& listed) noexcept;
+
+ protected:
+  /// The work of the destructor, for a derived class whose members an abort uses.
+  void orphan_waiters() noexcept;
 
  private:
   friend queued_wait;

@@ -62,6 +62,11 @@ class wait_state {
     return (bits_.load(std::memory_order_relaxed) & stopping) != 0;
   }
 
+  /// Whether it has started, and nothing has come to end it. Acquire pairs with release().
+  [[nodiscard]] bool is_blocked() const noexcept {
+    return bits_.load(std::memory_order_acquire) == 0;
+  }
+
  private:
   static constexpr std::uint8_t held = 1, stopping = 2, claimed = 4, done = 8;
 

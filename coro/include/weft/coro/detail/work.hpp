@@ -15,6 +15,7 @@ struct work {
 class work_list {
  public:
   [[nodiscard]] bool empty() const noexcept { return head_ == nullptr; }
+  [[nodiscard]] const work* front() const noexcept { return head_; }
 
   void push_back(work& item) noexcept {
     item.next = nullptr;
