@@ -87,7 +87,8 @@ std::int32_t join::unfinished_children() noexcept {
 group_join& group_join::owner_of(stop_node& node) noexcept {
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"  // It has no virtual base, so this works.
-  return *reinterpret_cast<group_join*>(reinterpret_cast<char*>(&node) - offsetof(group_join, node_));
+  return *reinterpret_cast<group_join*>(reinterpret_cast<char*>(&node) -
+                                        offsetof(group_join, node_));
 #pragma GCC diagnostic pop
 }
 

@@ -25,7 +25,8 @@ void sleep_wait::abort(stop_batch& /*stops*/) noexcept {
 
 void sleep_wait::expire(stop_batch& stops) noexcept { complete(stops); }
 
-timeout_scope::timeout_scope(time_point until) : cancel_scope(stop_trigger::timer), timers_(this_thread.home->timers()) {
+timeout_scope::timeout_scope(time_point until)
+    : cancel_scope(stop_trigger::timer), timers_(this_thread.home->timers()) {
   deadline = until;
   timers_.arm(*this);
 }

@@ -63,7 +63,8 @@ void stop_batch::deliver() noexcept {
 stop_node::stop_node(link_kind kind, task_context context, stop_trigger trigger) noexcept
     : stop_link(kind), parent_(nullptr), children_(), context_(context) {
   // Relaxed: not shared yet.
-  state_.store(static_cast<std::uint32_t>(kind) | static_cast<std::uint32_t>(trigger) | linked, std::memory_order_relaxed);
+  state_.store(static_cast<std::uint32_t>(kind) | static_cast<std::uint32_t>(trigger) | linked,
+               std::memory_order_relaxed);
 }
 
 std::uint32_t stop_node::stopped_bit() const noexcept {

@@ -139,10 +139,9 @@ void write(std::string& text, const std::vector<group>& groups, std::size_t leve
 std::string state_of(const unstarted_group& jobs) {
   if (jobs.state == unstarted_state::queued) return "queued";
   if (jobs.state == unstarted_state::waiting_for_room) return "waiting for room";
-  return fmt::format("{}, {}due in {:.3f} s",
-                     jobs.state == unstarted_state::periodic ? "periodic" : "delayed",
-                     jobs.count > 1 ? "the first " : "",
-                     std::chrono::duration<double>(jobs.first_due_in).count());
+  return fmt::format(
+      "{}, {}due in {:.3f} s", jobs.state == unstarted_state::periodic ? "periodic" : "delayed",
+      jobs.count > 1 ? "the first " : "", std::chrono::duration<double>(jobs.first_due_in).count());
 }
 
 void write(std::string& text, executor_snapshot& executor, lookups& known) {

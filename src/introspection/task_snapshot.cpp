@@ -42,7 +42,7 @@ task_entry describe(const wait& waiting, std::size_t depth) {
                    .subject = waiting.waits_for(),
                    .executor = std::string(home.name()),
                    .waited = home.coarse_now() - waiting.since(),
- .address = &waiting};
+                   .address = &waiting};
   note_targets(waiting, entry);
   frame* task = &waiting.task();
   for (; task != nullptr && entry.sites.size() < most_sites;

@@ -73,7 +73,8 @@ unstarted_snapshot snapshot_unstarted(executor_core& thread_owner, executor_core
     const auto state = job.repeats() ? unstarted_state::periodic : unstarted_state::delayed;
     errors.attempt([&] { tally.add(job, state, job.host()->is_strand(), job.deadline); });
   };
-  thread_owner.for_each_driver([&](driver& each) { each.timers().for_each(std::ref(count_timed)); });
+  thread_owner.for_each_driver(
+      [&](driver& each) { each.timers().for_each(std::ref(count_timed)); });
   errors.rethrow();
   result.groups = tally.groups(thread_owner.now());
   return result;

@@ -1,8 +1,8 @@
 #pragma once
 
-// Who waits for whom, across all executors. Tasks, joins, waits and locks are vertices. A task needs
-// the wait or the join that it is suspended on, a join its children, a wait its lock or its job, and
-// a lock its holders.
+// Who waits for whom, across all executors. Tasks, joins, waits and locks are vertices. A task
+// needs the wait or the join that it is suspended on, a join its children, a wait its lock or its
+// job, and a lock its holders.
 //
 // Whatever is not known counts as *live*. So does a task with any live child, which may have
 // borrowed its guard or may throw. What is left is *stuck*, and only a cancellation ends it.

@@ -75,8 +75,8 @@ class graph_walk {
     if (node.kind() == link_kind::job) {
       job_state& job = *node.job();
       // Assigned: a job that has ended during the walk may have had this address.
-      here.job = &(graph_.jobs[&job] = {
-                       job_label(job.name(), job.host()->name(), job.host()->is_strand())});
+      here.job = &(
+          graph_.jobs[&job] = {job_label(job.name(), job.host()->name(), job.host()->is_strand())});
       if (here.top_job == no_vertex) {
         here.top_job = graph_.job_vertices[&job] = record_of(job).vertex;
       }

@@ -230,7 +230,7 @@ void test_executor::run_until_ready(detail::future_state& awaited) {
   detail::deadlock_watch watch(self, awaited);
   if (self.run_until(is_ready, time_point::max(), &watch)) return;
   const std::string cause = watch.has_found() ? "the task depends on a cycle of waits"
- : "no task is ready and no timer is pending";
+                                              : "no task is ready and no timer is pending";
   const std::string tasks = detail::dump_tasks_of(self);
   {
     detail::stop_batch stops;

@@ -40,7 +40,7 @@ class ready_queue {
   void shrink(std::int64_t count) noexcept;
 
   futex_mutex lock_;
-  std::uint32_t pops_ = 0;  // For a `fifo_cursor`.
+  std::uint32_t pops_ = 0;             // For a `fifo_cursor`.
   std::atomic<std::int64_t> size_{0};  // Written under the lock.
   work_list items_;
 };

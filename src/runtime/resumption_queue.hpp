@@ -15,9 +15,9 @@ class resumption_queue {
   [[nodiscard]] bool empty() const noexcept { return posted_.empty() && forks_.empty(); }
 
   void push(work& item) noexcept {
- posted_.push_back(item);
- ++size_;
- }
+    posted_.push_back(item);
+    ++size_;
+  }
   void push_yielded(work& task, const fork_queue::tree_ref& tree) noexcept;
   void push_fork(work& child, fork_queue::tree_ref& tree) noexcept { forks_.push(child, tree); }
   /// Null if it is empty.

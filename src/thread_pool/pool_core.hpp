@@ -69,7 +69,9 @@ class pool_core final : public executor_core {
   class [[nodiscard]] locked {
    public:
     explicit locked(pool_core& pool, injection_mode injection = injection_mode::close) noexcept;
-    locked(pool_core& pool, std::adopt_lock_t /*tag*/) noexcept : pool_(pool) { pool.close_injection(); }
+    locked(pool_core& pool, std::adopt_lock_t /*tag*/) noexcept : pool_(pool) {
+      pool.close_injection();
+    }
     locked(const locked&) = delete;
     locked& operator=(const locked&) = delete;
     ~locked();

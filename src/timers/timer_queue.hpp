@@ -57,7 +57,8 @@ class timer_queue final : public timer_service {
     });
   }
 
-  /// Visits the timers in steps, under the lock, so `visit` must not throw. For one caller at a time.
+  /// Visits the timers in steps, under the lock, so `visit` must not throw. For one caller at a
+  /// time.
   void for_each(const std::function<void(const timer&)>& visit) noexcept;
 
   /// Expires timers that are due at `now`; a bounded number, so that the caller stays responsive.

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <memory>
+#include <source_location>
 #include <string>
 #include <thread>
 
@@ -25,6 +26,11 @@ using ::testing::Not;
 using weft::task;
 using weft::testing::captured_log;
 using weft::testing::gate;
+
+/// The line below the call, as the dump writes it.
+inline std::string next_line(std::source_location here = std::source_location::current()) {
+  return std::string(here.file_name()) + ':' + std::to_string(here.line() + 1);
+}
 
 /// A job that holds a thread of `pool`, deaf to stop requests, from its constructor until
 /// `release`.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <source_location>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -12,11 +11,6 @@ namespace diagnostics::dump_tests {
 namespace {
 
 using DumpOfAPool = OnEachPool;
-
-/// The line below the call, as the dump writes it.
-std::string next_line(std::source_location here = std::source_location::current()) {
-  return std::string(here.file_name()) + ':' + std::to_string(here.line() + 1);
-}
 
 /// A function of this file, as the dump writes it.
 std::string function(const char* name) { return std::string("diagnostics::dump_tests::") + name; }

@@ -9,7 +9,8 @@ class cancel_scope : public stop_node {
  public:
   explicit cancel_scope(link_kind kind = link_kind::cancel_scope) noexcept;
   explicit cancel_scope(stop_trigger trigger) noexcept;
-  cancel_scope(link_kind kind, task_context context, stop_trigger trigger = stop_trigger::none) noexcept;
+  cancel_scope(link_kind kind, task_context context,
+               stop_trigger trigger = stop_trigger::none) noexcept;
   ~cancel_scope();
 };
 

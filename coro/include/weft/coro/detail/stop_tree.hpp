@@ -110,7 +110,8 @@ class stop_node : public stop_link {
   /// A fork. It must `attach_lazily` before use.
   stop_node() noexcept : stop_link(link_kind::fork) {}
   /// A cancel scope.
-  stop_node(link_kind kind, task_context context, stop_trigger trigger = stop_trigger::none) noexcept;
+  stop_node(link_kind kind, task_context context,
+            stop_trigger trigger = stop_trigger::none) noexcept;
   ~stop_node() {}  // NOLINT(modernize-use-equals-default): the union would delete it.
 
   void attach_lazily(stop_node* parent) noexcept { parent_ = parent; }
