@@ -23,6 +23,10 @@ class loop_core : public executor_core {
   [[nodiscard]] queue_lengths sample_queues() const noexcept final {
     return {.shared = ready_.size_hint()};
   }
+  bool for_each_queued(const job_visitor& visit) noexcept override {
+    ready_.for_each(only_new_jobs(visit));
+    return true;
+  }
 
  protected:
   loop_core(core_options options, polled_by threads);

@@ -44,6 +44,7 @@ class stealing_core final : public executor_core {
   driver& task_driver() override;
   [[nodiscard]] poller* any_poller() noexcept override;
   [[nodiscard]] queue_lengths sample_queues() const noexcept override;
+  bool for_each_queued(const job_visitor& visit) noexcept override;
 
   // For the workers and the watchdog.
 
