@@ -21,9 +21,9 @@ ROWS: list[dict[str, str]] = [
     {"jobs": "future job job_options promise detail/executor_switch detail/future_state "
              "detail/job_state detail/timed_job detail/typed_jobs "
              "as_completed from_callback shared_future detail/completion_list"},
-    {"tracing": "trace"},
     {"executor": "executor stats detail/guest_loop"},
     {"introspection": "dump"},
+    {"tracing": "trace"},
     {"run_loop": "run_loop sync_wait test_executor"},
     {"work_stealing": "work_stealing_pool", "thread_pool": "queue rejection thread_pool",
      "strand": "strand detail/handler_queue"},

@@ -46,7 +46,6 @@ void frame::post_home() noexcept {
 
 void frame::wake() noexcept {
   run = &run_frame;
-  trace_post(*this);
   home->post_woken(*this);
 }
 

@@ -1,5 +1,3 @@
-#include <chrono>
-
 #include <weft/coro/detail/select_wait.hpp>
 #include <weft/coro/detail/tracer.hpp>
 #include <weft/coro/detail/wait.hpp>
@@ -9,12 +7,9 @@ namespace weft::detail {
 
 bool wait::suspend(frame& task, std::source_location where) {
   cancelled_ = stop_requested() && policy_ == if_stopped::fail_at_once;
-  if (!cancelled_ && !try_now()) {
-    tracer* const active = active_tracer();
-    if (active == nullptr ? register_and_start(task, where) : start_traced(*active, task, where)) {
-      this_thread.suspended = true;
-      return true;
-    }
+  if (!cancelled_ && !try_now() && register_and_start(task, where)) {
+    this_thread.suspended = true;
+    return true;
   }
   if (!should_yield()) return false;
   if (since_ != unregistered) unregister();
@@ -27,7 +22,7 @@ bool wait::register_and_start(frame& task, std::source_location where) {
   scheduler& home = *this_thread.home;
   task.save(where);
   task_ = &task;
-  since_ = home.coarse_now();
+  since_ = active_tracer() == nullptr ? home.coarse_now() : home.now();
   if (source_ != wait_source::inside) home.count_wait(source_, 1);
 
   if (!task.node->add(*this)) {
@@ -53,15 +48,6 @@ bool wait::register_and_start(frame& task, std::source_location where) {
   return true;
 }
 
-[[gnu::noinline]] bool wait::start_traced(tracer& active, frame& task, std::source_location where) {
-  // First: once it has started, another thread may end it.
-  const char* const what = waits_for();
-  const time_point since = std::chrono::steady_clock::now();
-  if (!register_and_start(task, where)) return false;
-  active.on_wait(&task, what, where, since);
-  return true;
-}
-
 bool wait::try_claim_arm() noexcept {
   return select_->choose_if(*this, [this] { return state_.try_claim(); });
 }
@@ -70,6 +56,9 @@ void wait::resume(stop_batch& stops) noexcept {
   if (is_arm_) {
     select_->arm_ended(*this, stops);
   } else {
+    if (tracer* const active = active_tracer()) [[unlikely]] {
+      active->on_wake(*this);
+    }
     task_->wake();
   }
 }

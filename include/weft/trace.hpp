@@ -9,7 +9,8 @@
 namespace weft {
 
 struct trace_options {
-  /// How many of its latest events each thread keeps, at 80 bytes each. From 1 to 10,000,000.
+  /// How many of its latest events each thread keeps: from 1 to 10,000,000. Each takes 80 bytes,
+  /// and a name of over 15 bytes its own size.
   std::int64_t events_per_thread = 100'000;
   /// Where to save the trace when a `work_stealing_pool` reports a stall, at most once in ten
   /// seconds. Empty for nowhere.

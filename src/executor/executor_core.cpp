@@ -8,7 +8,6 @@
 
 #include "executor/registry.hpp"
 #include "runtime/blocking.hpp"
-#include "tracing/trace_control.hpp"
 
 namespace weft::detail {
 namespace {
@@ -33,9 +32,7 @@ executor_core::executor_core(core_options options)
       counters_(*this, options.worker_shards),
       lifecycle_(*this, *this, counters_, std::move(options.on_terminated)),
       observers_(*this, counters_, std::move(options.observers)),
-      admission_(*this, counters_, lifecycle_, observers_) {
-  trace_if_environment_asks();
-}
+      admission_(*this, counters_, lifecycle_, observers_) {}
 
 executor_core::executor_core(executor_core* base)
     : job_host(base),

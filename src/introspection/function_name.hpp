@@ -10,9 +10,4 @@ namespace weft::detail {
 /// `app::run::(lambda)`.
 std::string short_function_name(std::string_view signature);
 
-/// Whether such a name is one of weft's own, which says little to a user.
-inline bool is_library_function(std::string_view name) noexcept {
-  return name.starts_with("weft::");
-}
-
 }  // namespace weft::detail

@@ -1,5 +1,6 @@
 #include "introspection/task_snapshot.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <weft/coro/detail/lock_core.hpp>
@@ -41,7 +42,9 @@ task_entry describe(const wait& waiting, std::size_t depth) {
                    .kind = link_kind::wait,
                    .subject = waiting.waits_for(),
                    .executor = std::string(home.name()),
-                   .waited = home.coarse_now() - waiting.since(),
+                   .is_blocked = waiting.is_blocked(),
+                   .since = waiting.since(),
+                   .waited = std::max(home.coarse_now(), waiting.since()) - waiting.since(),
                    .address = &waiting};
   note_targets(waiting, entry);
   frame* task = &waiting.task();

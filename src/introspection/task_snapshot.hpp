@@ -23,6 +23,9 @@ struct task_entry {
   std::string subject{};
   std::string executor{};
   bool is_on_strand = false;
+  /// False for a wait that has ended, and whose task has yet to run.
+  bool is_blocked = false;
+  time_point since{};
   std::chrono::nanoseconds waited{};
   /// Where the task and then its awaiters are suspended.
   std::vector<std::source_location> sites{};

@@ -142,6 +142,7 @@ void job_state::start() noexcept {
     return;
   }
   body->parent = this;
+  body->home = &executor;
   body->node = this;
   drive(*body);
 }

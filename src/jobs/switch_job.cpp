@@ -96,6 +96,9 @@ void switch_job::future_ready() noexcept {
   } else if (returns_to_origin_) {
     retain();
     run = &run_return;
+    if (tracer* const active = active_tracer(); active != nullptr && outer_->kind() == role::call) {
+      if (const frame* const awaiter = outer_->suspended_awaiter()) active->on_post(*awaiter);
+    }
     origin_->post(*this);
   }
 }

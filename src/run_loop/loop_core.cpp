@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "tracing/trace_control.hpp"
+
 namespace weft::detail {
 namespace {
 
@@ -14,7 +16,9 @@ core_options without_outside_shards(core_options options) {
 }  // namespace
 
 loop_core::loop_core(core_options options, polled_by threads)
-    : executor_core(without_outside_shards(std::move(options))), driver_(threads) {}
+    : executor_core(without_outside_shards(std::move(options))), driver_(threads) {
+  trace_if_environment_asks();
+}
 
 void loop_core::post(work& item) noexcept {
   const keep_alive_guard alive(*this);

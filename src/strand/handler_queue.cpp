@@ -43,7 +43,10 @@ class handler_queue::change {
     }
     queue_.queue_lock_.unlock();
 
-    if (needs_turn) host_.post_woken(queue_);
+    if (needs_turn) {
+      trace_post(queue_);
+      host_.post_woken(queue_);
+    }
     if (finishes_work_) {
       const keep_alive_guard alive(host_);
       host_.work_finished();
@@ -198,6 +201,7 @@ bool handler_queue::start_operation(operation& pending, frame& task) noexcept {
   task.parent = &pending;
   task.node = &pending.node_;
   task.home = &core_;
+  trace_post(task);
   task.wake();
   return true;
 }

@@ -82,7 +82,7 @@ const job_state* job_queue::listed_after(const job_state& job) const noexcept {
 
 std::int64_t job_queue::begin_walk() noexcept {
   walk_next_ = ordinary_.empty() ? front() : ordinary_.front();
-  return size_;
+  return size();
 }
 
 const job_state* job_queue::walk_on() noexcept {

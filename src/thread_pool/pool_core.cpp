@@ -13,6 +13,7 @@
 
 #include "executor/registry.hpp"
 #include "platform/cpu_set.hpp"
+#include "tracing/trace_control.hpp"
 
 namespace weft {
 namespace detail {
@@ -42,6 +43,7 @@ pool_core::pool_core(thread_pool_options options, pool_limits limits, int cpus)
     free_shards_.push_back(shard);
   }
   apply(std::move(limits));
+  trace_if_environment_asks();
   registry::add(*this);
 }
 

@@ -7,12 +7,16 @@
 
 namespace weft::detail {
 
-void event_ring::reset(std::size_t capacity) {
-  std::vector<trace_event> fresh;
+event_ring::storage event_ring::reserve(std::size_t capacity) {
+  storage fresh;
   fresh.reserve(capacity);
-  events_ = std::move(fresh);
+  return fresh;
+}
+
+event_ring::storage event_ring::reset(storage fresh) noexcept {
   oldest_ = 0;
   lost_until_ = time_point::min();
+  return std::exchange(events_, std::move(fresh));
 }
 
 trace_event& event_ring::push() noexcept {

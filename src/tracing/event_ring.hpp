@@ -11,8 +11,12 @@ namespace weft::detail {
 /// The latest events of one thread. They are numbered as they come.
 class event_ring {
  public:
-  /// Drops them all. Memory is reserved now, and touched as it is used.
-  void reset(std::size_t capacity);
+  using storage = std::vector<trace_event>;
+
+  /// The memory is only reserved, and touched as it is used.
+  static storage reserve(std::size_t capacity);
+  /// Drops all events, and returns their storage.
+  storage reset(storage fresh) noexcept;
 
   /// The place for a new event, which may still hold the oldest.
   trace_event& push() noexcept;
@@ -27,7 +31,7 @@ class event_ring {
   [[nodiscard]] time_point lost_until() const noexcept { return lost_until_; }
 
  private:
-  std::vector<trace_event> events_;
+  storage events_;
   std::size_t oldest_ = 0;
   std::uint64_t end_ = 0;
   time_point lost_until_ = time_point::min();

@@ -1,6 +1,11 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <atomic>
 #include <cstddef>
+#include <cstdint>
+#include <list>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -30,29 +35,36 @@ class process_recorder final : public tracer {
   bool begin_job(const job_state& job) noexcept override;
   bool begin_park() noexcept override;
   void end_slice() noexcept override;
-  void on_wait(const work* task, const char* what, std::source_location where,
-               time_point since) noexcept override;
+  void on_wake(const wait& ended) noexcept override;
   void on_post(const work& item) noexcept override;
   void on_submitted(const scheduler& executor) noexcept override;
   void on_steal(int victim) noexcept override;
 
  private:
-  using recorder_list = std::vector<std::shared_ptr<thread_recorder>>;
-  struct thread_exit;
+  struct thread_entry {
+    std::shared_ptr<thread_recorder> recorder;
+    time_point ended_at{};
+  };
 
   /// Null without memory, and once the thread has begun to end.
   thread_recorder* own() noexcept;
   thread_recorder* add_this_thread() noexcept;
-  void remove_this_thread() noexcept;
+  /// The destructor of the key.
+  static void remove_this_thread(void* recorder) noexcept;
 
   futex_mutex lock_;
+  /// How often it was started. Relaxed: it only lets a thread try again for memory.
+  std::atomic<std::uint32_t> starts_{0};
+  pthread_key_t exit_key_{};
   std::size_t capacity_ = 0;  // Zero until it starts.
   time_point began_{};
   time_point stopped_ = time_point::max();
+  time_point lost_until_ = time_point::min();
   bool lacked_memory_ = false;
-  /// Those of threads that have ended come first, oldest first.
-  recorder_list recorders_;
-  std::ptrdiff_t ended_ = 0;
+  std::vector<unfinished_wait> waits_at_stop_;
+  /// The lists exchange their nodes, so a thread needs no memory to end.
+  std::list<thread_entry> running_;
+  std::list<thread_entry> ended_;  // Oldest first.
 };
 
 }  // namespace weft::detail

@@ -1,9 +1,8 @@
 #include "tracing/site_table.hpp"
 
 #include <new>
-#include <string>
 
-#include "introspection/function_name.hpp"
+#include "introspection/labels.hpp"
 
 namespace weft::detail {
 
@@ -11,9 +10,10 @@ const trace_site* site_table::find(const std::source_location& where) noexcept {
   const std::pair key(where.function_name(), where.line());
   if (const auto known = sites_.find(key); known != sites_.end()) return &known->second;
   try {
-    trace_site site{.function = short_function_name(where.function_name()),
-                    .place = where.file_name() + (':' + std::to_string(where.line()))};
-    site.is_library = is_library_function(site.function);
+    function_names names;
+    trace_site site{.function = names.of(where),
+                    .place = place_of(where),
+                    .is_library = names.is_library_code(where)};
     return &sites_.emplace(key, std::move(site)).first->second;
   } catch (const std::bad_alloc&) {
     return nullptr;

@@ -44,7 +44,7 @@ void set_name(trace_event& event, std::string_view name) noexcept {
 
 thread_recorder::thread_recorder(std::size_t capacity)
     : id_(::gettid()), name_(name_of_this_thread()) {
-  ring_.reset(capacity);
+  ring_.reset(event_ring::reserve(capacity));
 }
 
 const trace_site* thread_recorder::site_of(frame& task) noexcept {
@@ -130,14 +130,13 @@ trace_event& thread_recorder::push_instant(event_kind type, time_point when,
   return event;
 }
 
-void thread_recorder::on_wait(const work* task, const char* what, std::source_location where,
-                              time_point since) noexcept {
-  const trace_site* site = sites_.find(where);
-  // Its awaiters have yet to suspend, so the nearest that is known is the one that began the slice.
-  if (site != nullptr && site->is_library && depth_ > 0) site = slices_[depth_ - 1].event.site;
+void thread_recorder::on_wake(const wait& ended) noexcept {
+  const work* const task = &ended.task();
+  const char* const what = ended.waits_for();
+  const time_point now = std::chrono::steady_clock::now();
   const brief_lock_guard guard(lock_);
-  trace_event& event = push_instant(event_kind::wait, since, task);
-  event.site = site;
+  trace_event& event = push_instant(event_kind::wait, now, task);
+  event.begin = std::min(ended.since(), now);  // A virtual clock may be ahead.
   set_name(event, what);
 }
 
@@ -177,9 +176,9 @@ void thread_recorder::update(sample& latest, const scheduler_base& executor, std
   latest.event.number = length;
 }
 
-void thread_recorder::reset(std::size_t capacity) {
+void thread_recorder::reset(event_ring::storage fresh) noexcept {
   const lock_guard guard(lock_);
-  ring_.reset(capacity);
+  fresh = ring_.reset(std::move(fresh));  // Freed after the lock.
   has_last_slice_ = false;
   shared_queue_.window_end = own_queue_.window_end = time_point::min();
 }
@@ -196,6 +195,7 @@ thread_trace thread_recorder::copy() {
     for (const sample* const latest : {&shared_queue_, &own_queue_}) {
       if (latest->is_set()) trace.events.push_back(latest->event);
     }
+    trace.copied_at = std::chrono::steady_clock::now();
     next = ring_.end();
     count = next - ring_.first();
   }

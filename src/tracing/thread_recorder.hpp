@@ -4,11 +4,11 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <string_view>
 
 #include <weft/coro/detail/atomics.hpp>
 #include <weft/coro/detail/frame.hpp>
 #include <weft/coro/detail/futex_mutex.hpp>
+#include <weft/coro/detail/wait.hpp>
 
 #include "runtime/scheduler_base.hpp"
 #include "tracing/event_ring.hpp"
@@ -29,8 +29,7 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   bool begin_job(const job_state& job) noexcept;
   bool begin_park() noexcept;
   void end_slice() noexcept;
-  void on_wait(const work* task, const char* what, std::source_location where,
-               time_point since) noexcept;
+  void on_wake(const wait& ended) noexcept;
   void on_post(const work& item) noexcept;
   void on_submitted(const scheduler_base& executor) noexcept;
   void on_steal(int victim) noexcept;
@@ -38,7 +37,7 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   // Any thread.
 
   /// Forgets all but the slices that are under way.
-  void reset(std::size_t capacity);
+  void reset(event_ring::storage fresh) noexcept;
   [[nodiscard]] thread_trace copy();
 
  private:
@@ -63,9 +62,10 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   bool begin_slice(trace_event::kind type, const work* item, const trace_site* site,
                    const job_state* job) noexcept;
 
+  bool try_extend_last_slice(const job_state* job) noexcept;
+
   // These need the lock.
 
-  bool try_extend_last_slice(const job_state* job) noexcept;
   void push_last_slice() noexcept;
   trace_event& push_instant(trace_event::kind type, time_point when, const void* item) noexcept;
   void sample_queues(const scheduler_base& executor, time_point now) noexcept;

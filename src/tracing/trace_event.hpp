@@ -28,8 +28,8 @@ struct trace_event {
     task,    ///< A slice of a task: its frame, the nearest coroutine of the user's, the job's name.
     fork,    ///< The same for a forked child that has not run before.
     parked,  ///< A slice in which the thread sleeps.
-    wait,    ///< The frame that suspends, where it does, and what for.
-    post,    ///< The frame or job that becomes ready.
+    wait,    ///< On the thread that ends it: the frame that becomes ready, and what it waited for.
+    post,    ///< The frame or job that becomes ready for another reason.
     steal,   ///< `number` is the victim.
     shared_queue,  ///< The executor and its name. `number` is the length.
     own_queue,     ///< `number` is the length.
@@ -39,7 +39,7 @@ struct trace_event {
   static constexpr time_point unfinished = time_point::max();
 
   time_point begin{};
-  /// The same as `begin`, except in a slice.
+  /// The same as `begin`, except in a slice and a wait.
   time_point end{};
   const void* item = nullptr;
   const trace_site* site = nullptr;
@@ -58,14 +58,26 @@ struct thread_trace {
   std::vector<trace_event> events{};
   /// Events up to this time may have been overwritten.
   time_point lost_until = time_point::min();
+  /// No event is later.
+  time_point copied_at{};
   /// Keeps the events' sites alive.
   std::shared_ptr<const void> sites{};
+};
+
+/// A task that was still waiting as the trace ended.
+struct unfinished_wait {
+  std::string what;
+  trace_site site;
+  time_point since;
 };
 
 struct trace_snapshot {
   time_point begin{};
   time_point end{};
   std::vector<thread_trace> threads{};
+  /// Up to this time, threads that are not among these may have had events.
+  time_point lost_until = time_point::min();
+  std::vector<unfinished_wait> waits{};
 };
 
 }  // namespace weft::detail

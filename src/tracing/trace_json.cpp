@@ -23,16 +23,19 @@ constexpr std::size_t bytes_per_write = std::size_t{64} * 1024;
 
 /// Cuts off what lies outside the time that was traced.
 void clip(trace_snapshot& trace) {
+  for (unfinished_wait& each : trace.waits)
+    each.since = std::clamp(each.since, trace.begin, trace.end);
   for (thread_trace& thread : trace.threads) {
+    thread.copied_at = std::min(thread.copied_at, trace.end);
     std::erase_if(thread.events, [&](const trace_event& event) {
-      return event.begin > trace.end || event.end < trace.begin;
+      const time_point recorded = event.type == trace_event::kind::wait ? event.end : event.begin;
+      return recorded > trace.end || event.end < trace.begin;
     });
     for (trace_event& event : thread.events) {
       event.begin = std::max(event.begin, trace.begin);
       if (event.end > trace.end) event.end = trace_event::unfinished;
     }
   }
-  std::erase_if(trace.threads, [](const thread_trace& thread) { return thread.events.empty(); });
 }
 
 /// A job's start goes by the job's name, and the rest by the coroutine, which says more of where it
@@ -43,6 +46,21 @@ std::string_view slice_name(const trace_event& slice) {
     return slice.name;
   }
   return slice.site != nullptr ? std::string_view(slice.site->function) : "job";
+}
+
+std::chrono::nanoseconds length_of(const trace_event& slice, const thread_trace& thread) {
+  return std::min(slice.end, thread.copied_at) - slice.begin;
+}
+
+bool has_waited(const trace_link& link) {
+  return link.ready && link.ready->type == trace_event::kind::wait;
+}
+
+json_object args_of(const trace_site* wait_site) {
+  json_object args;
+  if (wait_site != nullptr)
+    args.text("coroutine", wait_site->function).text("at", wait_site->place);
+  return args;
 }
 
 class json_writer {
@@ -58,8 +76,11 @@ class json_writer {
     add_counters();
     for (const trace_link& link : link_events(trace_)) {
       if (link.run) add_slice(link);
-      if (link.post && link.run) add_arrow(link);
-      if (link.wait) add_wait(link);
+      if (link.ready && link.run) add_arrow(link);
+      if (has_waited(link)) add_wait(link);
+    }
+    for (const unfinished_wait& each : trace_.waits) {
+      add_wait(each.what, each.since, trace_.end, args_of(&each.site).flag("unfinished"));
     }
     file_.write(buffer_ + "\n]}\n");
   }
@@ -88,17 +109,14 @@ class json_writer {
         .object("args", json_object().text("name", name));
   }
 
-  [[nodiscard]] std::chrono::nanoseconds length_of(const trace_event& slice) const {
-    return std::min(slice.end, trace_.end) - slice.begin;
-  }
-
   /// With the events that have nothing to do with another's.
   void add_track(const thread_trace& thread) {
+    if (thread.events.empty()) return;
     add(metadata("thread_name", thread.id, thread.name));
     for (const trace_event& each : thread.events) {
       if (each.type == trace_event::kind::parked) {
         add(event("X", "idle", "parked", thread.id, each.begin)
-                .microseconds("dur", length_of(each)));
+                .microseconds("dur", length_of(each, thread)));
       } else if (each.type == trace_event::kind::steal) {
         add(event("i", "steal", "steal", thread.id, each.begin)
                 .text("s", "t")
@@ -142,43 +160,39 @@ class json_writer {
     json_object args;
     if (!slice.name.empty()) args.text("job", slice.name);
     if (slice.site != nullptr) args.text("coroutine", slice.site->function);
-    if (link.wait) args.text("waited_for", link.wait->name);
-    if (link.wait && slice.site != nullptr) args.text("at", slice.site->place);
-    if (link.post) args.microseconds("queued_us", slice.begin - link.post->begin);
+    if (has_waited(link)) args.text("waited_for", link.ready->name);
+    if (has_waited(link) && slice.site != nullptr) args.text("at", slice.site->place);
+    if (link.ready) args.microseconds("queued_us", slice.begin - link.ready->end);
     if (slice.end == trace_event::unfinished) args.flag("unfinished");
     const std::string_view category = slice.type == trace_event::kind::job ? "job" : "task";
     add(event("X", category, slice_name(slice), link.run.thread->id, slice.begin)
-            .microseconds("dur", length_of(slice))
+            .microseconds("dur", length_of(slice, *link.run.thread))
             .object("args", args));
   }
 
   void add_arrow(const trace_link& link) {
-    const std::string_view name = link.wait ? "wake" : "post";
-    const pid_t from = link.post.thread->id;
-    if (!link.post->is_in_slice) {  // An arrow can only start at a slice.
-      add(event("X", "post", name, from, link.post->begin)
+    const std::string_view name = has_waited(link) ? "wake" : "post";
+    const pid_t from = link.ready.thread->id;
+    if (!link.ready->is_in_slice) {  // An arrow can only start at a slice.
+      add(event("X", "post", name, from, link.ready->end)
               .microseconds("dur", std::chrono::nanoseconds(1)));
     }
-    add(event("s", "arrow", name, from, link.post->begin).number("id", ++last_id_));
+    add(event("s", "arrow", name, from, link.ready->end).number("id", ++last_id_));
     add(event("f", "arrow", name, link.run.thread->id, link.run->begin)
             .number("id", last_id_)
             .text("bp", "e"));
   }
 
   void add_wait(const trace_link& link) {
-    const located_event ending = link.post ? link.post : link.run;
-    json_object args;
-    if (const trace_site* const site = link.run ? link.run->site : link.wait->site) {
-      args.text("coroutine", site->function);
-      if (link.run) args.text("at", site->place);
-    }
-    if (!ending) args.flag("unfinished");
-    const std::string& name = link.wait->name;
-    add(event("b", "wait", name, waiting_tasks_track, link.wait->begin)
+    add_wait(link.ready->name, link.ready->begin, link.ready->end,
+             args_of(link.run ? link.run->site : nullptr));
+  }
+
+  void add_wait(std::string_view what, time_point begin, time_point end, const json_object& args) {
+    add(event("b", "wait", what, waiting_tasks_track, begin)
             .number("id", ++last_id_)
             .object("args", args));
-    add(event("e", "wait", name, waiting_tasks_track, ending ? ending->begin : trace_.end)
-            .number("id", last_id_));
+    add(event("e", "wait", what, waiting_tasks_track, end).number("id", last_id_));
   }
 
   const trace_snapshot& trace_;

@@ -1,57 +1,61 @@
 #include "tracing/trace_links.hpp"
 
 #include <algorithm>
-#include <cstddef>
-#include <functional>
-#include <span>
+#include <cstdint>
 #include <tuple>
 
 namespace weft::detail {
 namespace {
 
-/// Where an event comes in a link, or zero.
-int step_of(trace_event::kind type) noexcept {
+bool makes_ready(const trace_event& event) noexcept {
+  return event.type == trace_event::kind::wait || event.type == trace_event::kind::post;
+}
+
+bool is_run(const trace_event& event) noexcept {
   using enum trace_event::kind;
-  if (type == wait) return 1;
-  if (type == post) return 2;
-  return type == job || type == task || type == fork ? 3 : 0;
+  return event.type == job || event.type == task || event.type == fork;
 }
 
 /// By their item, and then by time.
-std::vector<located_event> steps_of(const trace_snapshot& trace) {
-  // An address may be used again, so a gap in one thread's events could join two strangers.
-  time_point complete_since = time_point::min();
+std::vector<located_event> linkable_events(const trace_snapshot& trace) {
+  std::vector<located_event> events;
   for (const thread_trace& thread : trace.threads) {
-    complete_since = std::max(complete_since, thread.lost_until);
-  }
-  std::vector<located_event> steps;
-  for (const thread_trace& thread : trace.threads) {
-    for (const trace_event& event : thread.events) {
-      const int step = step_of(event.type);
-      if (step == 3 || (step > 0 && event.begin > complete_since)) {
-        steps.push_back({.thread = &thread, .event = &event});
-      }
+    for (const trace_event& each : thread.events) {
+      if (makes_ready(each) || is_run(each)) events.push_back({.thread = &thread, .event = &each});
     }
   }
-  std::ranges::sort(steps, {}, [](const located_event& each) {
-    return std::tuple(reinterpret_cast<std::uintptr_t>(each->item), each->begin,
-                      step_of(each->type));
+  std::ranges::sort(events, {}, [](const located_event& each) {
+    const bool runs = is_run(*each.event);
+    return std::tuple(reinterpret_cast<std::uintptr_t>(each->item), runs ? each->begin : each->end,
+                      runs);
   });
-  return steps;
+  return events;
 }
 
 }  // namespace
 
 std::vector<trace_link> link_events(const trace_snapshot& trace) {
+  // Only between these times is nothing missing. Across a gap, two strangers could be joined.
+  time_point first = trace.lost_until;
+  time_point last = trace.end;
+  for (const thread_trace& thread : trace.threads) {
+    first = std::max(first, thread.lost_until);
+    last = std::min(last, thread.copied_at);
+  }
+  const auto leads_to = [&](const trace_link& link, const trace_event& run) {
+    return !link.run && link.ready->item == run.item && run.type != trace_event::kind::fork &&
+           link.ready->end > first && run.begin <= last;
+  };
+
   std::vector<trace_link> links;
-  const trace_event* previous = nullptr;
-  for (const located_event& each : steps_of(trace)) {
-    const int step = step_of(each->type);
-    const bool follows = previous != nullptr && previous->item == each->item &&
-                         step_of(previous->type) < step && each->type != trace_event::kind::fork;
-    trace_link& link = follows ? links.back() : links.emplace_back();
-    (step == 1 ? link.wait : step == 2 ? link.post : link.run) = each;
-    previous = each.event;
+  for (const located_event& each : linkable_events(trace)) {
+    if (makes_ready(*each.event)) {
+      links.push_back({.ready = each});
+    } else if (!links.empty() && leads_to(links.back(), *each.event)) {
+      links.back().run = each;
+    } else {
+      links.push_back({.run = each});
+    }
   }
   return links;
 }

@@ -14,16 +14,14 @@ struct located_event {
   const trace_event* operator->() const noexcept { return event; }
 };
 
-/// The way of a task or a job to a thread: it waits, is posted, and runs. Any of them may be
-/// absent, since a new job has not waited, and a trace begins and ends somewhere.
+/// What made a task or a job ready, which is a wait or a post, and the slice in which it then ran.
+/// Either may be absent.
 struct trace_link {
-  located_event wait{};
-  located_event post{};
+  located_event ready{};
   located_event run{};
 };
 
-/// Every wait, post and slice of a job or a task is in one link, except for waits and posts whose
-/// sequel may have been overwritten.
+/// Every wait, post and slice of a job or a task is in one link.
 std::vector<trace_link> link_events(const trace_snapshot& trace);
 
 }  // namespace weft::detail

@@ -10,6 +10,7 @@
 
 #include "executor/registry.hpp"
 #include "platform/cpu_set.hpp"
+#include "tracing/trace_control.hpp"
 
 namespace weft {
 namespace detail {
@@ -44,6 +45,7 @@ stealing_core::stealing_core(work_stealing_pool_options options, int cpus)
     workers_[static_cast<std::size_t>(i)] = std::make_unique<worker>(*this, i);
   }
   spare_guests_.reserve(most_guests);
+  trace_if_environment_asks();
   registry::add(*this);
 }
 

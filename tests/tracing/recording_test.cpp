@@ -100,24 +100,39 @@ TEST(Recording, KeepsARunningJobHoweverMuchItRecords) {
   EXPECT_THAT(names, ElementsAre("flood"));
 }
 
-TEST(Recording, ShowsNoWaitWhoseEndWasOverwritten) {
+TEST(Recording, ABusyThreadErasesNoWaitOfAnother) {
   weft::start_tracing({.events_per_thread = 20});
-  weft::event never_missed;
-  const auto move_and_flood = [&](weft::executor& other) -> task<> {
-    co_await other.schedule();
+  weft::event first_set;
+  weft::event never_set;
+  const auto wait_twice = [&]() -> task<> {
+    co_await first_set.wait();
+    co_await never_set.wait();
+  };
+  const auto flood = []() -> task<> {
     for (int i = 0; i < 100; ++i) co_await weft::yield();
   };
-  weft::thread_pool first({.core_threads = 1});
-  weft::thread_pool second({.core_threads = 1});
-  const auto waits = [&]() -> task<> { co_await never_missed.wait(); };
-  weft::future<> waiter = first.spawn(waits());
-  first.submit([] {}).get();
-  stuck_job stuck(first);  // So all that says that the wait has ended is on the other thread.
-  second.submit([&] { never_missed.set(); }).get();
-  second.spawn(move_and_flood(second)).get();
-  EXPECT_THAT(saved_trace::now().waits(), IsEmpty());
-  stuck.release();
-  waiter.get();
+  weft::thread_pool quiet({.core_threads = 1});
+  quiet.spawn(wait_twice());
+  quiet.submit([&] { first_set.set(); }).get();
+  quiet.submit([] {}).get();
+  weft::thread_pool({.core_threads = 1}).spawn(flood()).get();
+  const std::vector<shown_event> waits = saved_trace::now().waits("event");
+  ASSERT_THAT(waits, SizeIs(2));
+  EXPECT_FALSE(waits[0].args.contains("unfinished"));
+  EXPECT_TRUE(waits[1].args.contains("unfinished"));
+}
+
+TEST(Recording, HasTheWaitsThatOutlastItsStartAndItsStop) {
+  weft::thread_pool pool({.core_threads = 1});
+  weft::future<> sleeper = pool.spawn(weft::sleep_for(1h));
+  pool.submit([] {}).get();
+  weft::start_tracing();
+  weft::stop_tracing();
+  sleeper.cancel();
+  sleeper.wait();
+  const std::vector<shown_event> waits = saved_trace::now().waits();
+  ASSERT_THAT(names_of(waits), ElementsAre("sleep"));
+  EXPECT_TRUE(waits[0].args.contains("unfinished"));
 }
 
 TEST(Recording, KeepsOnlyTheLatestOfThreadsThatComeAndGo) {

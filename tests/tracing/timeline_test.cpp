@@ -93,11 +93,11 @@ TEST_P(Timeline, SaysWhatATaskWaitedForAndWhoWokeIt) {
 
 TEST_P(Timeline, ShowsAWaitThatHasNotEnded) {
   const auto pool = make_pool(1);
-  pool->spawn(nap());
+  pool->spawn(nap_in_library());
   pool->submit([] {}).get();
   const shown_event wait = saved_trace::now().waits("sleep").at(0);
   EXPECT_EQ(wait.args.at("unfinished"), true);
-  EXPECT_EQ(wait.args.at("coroutine"), "tracing::nap");
+  EXPECT_EQ(wait.args.at("coroutine"), "tracing::nap_in_library");
 }
 
 TEST_P(Timeline, FollowsATaskToAnotherExecutor) {
@@ -108,6 +108,20 @@ TEST_P(Timeline, FollowsATaskToAnotherExecutor) {
   EXPECT_EQ(arrows[1].to.name, "tracing::move_to");
   EXPECT_THAT(arrows[1].from.track, Not(StartsWith("pool")));
   EXPECT_EQ(arrows[1].to.track, "pool-thread-1");
+}
+
+TEST_P(Timeline, FollowsATaskBackHome) {
+  const auto pool = make_pool(1);
+  const auto there_and_back = [&]() -> task<> { co_await move_to(*pool); };
+  weft::thread_pool home({.core_threads = 1, .name = "home"});
+  stuck_job busy(*pool);  // So the awaiter suspends before its child ends.
+  weft::future<> done = home.spawn(there_and_back());
+  home.submit([] {}).get();
+  busy.release();
+  done.get();
+  const shown_arrow last = saved_trace::now().arrows().back();
+  EXPECT_EQ(last.from.track, "pool-thread-1");
+  EXPECT_EQ(last.to.track, "home-thread-1");
 }
 
 TEST_P(Timeline, ShowsWhenAWorkerIsParked) {

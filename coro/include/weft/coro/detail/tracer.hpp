@@ -1,12 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <source_location>
 
 #include <weft/coro/detail/frame.hpp>
-#include <weft/coro/duration.hpp>
 
 namespace weft::detail {
+
+class wait;
 
 /// Hears what the calling thread does, while tracing is on. It is never destroyed, and may be
 /// called under any lock.
@@ -19,10 +19,9 @@ class tracer {
   virtual bool begin_park() noexcept = 0;
   virtual void end_slice() noexcept = 0;
 
-  /// `task` has suspended, and may be gone already.
-  virtual void on_wait(const work* task, const char* what, std::source_location where,
-                       time_point since) noexcept = 0;
-  /// `item` is about to be queued.
+  /// `ended` is over, and its task is about to be queued.
+  virtual void on_wake(const wait& ended) noexcept = 0;
+  /// `item` is about to be queued for another reason.
   virtual void on_post(const work& item) noexcept = 0;
   /// The caller has given `executor` a job, and keeps it alive.
   virtual void on_submitted(const scheduler& executor) noexcept = 0;

@@ -63,12 +63,13 @@ class wait : public stop_listener, public native_awaiter {
   [[nodiscard]] bool try_claim() noexcept { return is_arm_ ? try_claim_arm() : state_.try_claim(); }
   [[nodiscard]] bool is_stopping() const noexcept { return state_.is_stopping(); }
 
-  /// For the task dump and the trace: "mutex", "sleep", "read". It outlives the wait.
+  /// For the task dump and the trace: "mutex", "sleep", "read".
   [[nodiscard]] virtual const char* waits_for() const noexcept = 0;
   [[nodiscard]] bool is_blocked() const noexcept { return state_.is_blocked(); }
   /// Of a wait that has been seen blocked.
   [[nodiscard]] virtual wait_target target() const noexcept { return {}; }
   [[nodiscard]] frame& task() const noexcept { return *task_; }
+  /// By its executor's clock: the coarse one, unless tracing was on.
   [[nodiscard]] time_point since() const noexcept { return since_; }
   /// Null unless it is an arm.
   [[nodiscard]] select_wait* selection() const noexcept { return is_arm_ ? select_ : nullptr; }
@@ -108,7 +109,6 @@ class wait : public stop_listener, public native_awaiter {
 
   bool suspend(frame& task, std::source_location where);
   bool register_and_start(frame& task, std::source_location where);
-  bool start_traced(tracer& active, frame& task, std::source_location where);
   bool try_claim_arm() noexcept;
   void deliver_stop(stop_batch& batch) noexcept final;
   void resume(stop_batch& stops) noexcept;
