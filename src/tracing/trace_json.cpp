@@ -189,10 +189,11 @@ class json_writer {
   }
 
   void add_wait(std::string_view what, time_point begin, time_point end, const json_object& args) {
-    add(event("b", "wait", what, waiting_tasks_track, begin)
+    const std::string name = "waiting for " + std::string(what);
+    add(event("b", "wait", name, waiting_tasks_track, begin)
             .number("id", ++last_id_)
             .object("args", args));
-    add(event("e", "wait", what, waiting_tasks_track, end).number("id", last_id_));
+    add(event("e", "wait", name, waiting_tasks_track, end).number("id", last_id_));
   }
 
   const trace_snapshot& trace_;

@@ -131,7 +131,7 @@ TEST(Recording, HasTheWaitsThatOutlastItsStartAndItsStop) {
   sleeper.cancel();
   sleeper.wait();
   const std::vector<shown_event> waits = saved_trace::now().waits();
-  ASSERT_THAT(names_of(waits), ElementsAre("sleep"));
+  ASSERT_THAT(names_of(waits), ElementsAre("waiting for sleep"));
   EXPECT_TRUE(waits[0].args.contains("unfinished"));
 }
 

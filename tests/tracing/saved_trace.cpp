@@ -95,8 +95,8 @@ std::vector<shown_event> saved_trace::slices(std::string_view name) const {
   return found;
 }
 
-std::vector<shown_event> saved_trace::waits(std::string_view name) const {
-  return events("b", name);
+std::vector<shown_event> saved_trace::waits(std::string_view what) const {
+  return events("b", what.empty() ? "" : "waiting for " + std::string(what));
 }
 
 std::vector<std::string> saved_trace::arrow_names() const {

@@ -50,7 +50,7 @@ class saved_trace {
   /// Those of jobs and tasks.
   [[nodiscard]] std::vector<shown_event> slices(std::string_view name = {}) const;
   /// Each from its beginning to its end.
-  [[nodiscard]] std::vector<shown_event> waits(std::string_view name = {}) const;
+  [[nodiscard]] std::vector<shown_event> waits(std::string_view what = {}) const;
   [[nodiscard]] const std::vector<shown_arrow>& arrows() const { return arrows_; }
   /// "waker -> woken" for each arrow.
   [[nodiscard]] std::vector<std::string> arrow_names() const;

@@ -83,7 +83,7 @@ TEST_P(Timeline, SaysWhatATaskWaitedForAndWhoWokeIt) {
   EXPECT_THAT(resumed.args.at("at").get<std::string>(), HasSubstr("timeline_test.cpp:"));
   EXPECT_THAT(trace.arrow_names(), ElementsAre("post -> consumer", "post -> tracing::produce",
                                                "tracing::produce -> tracing::consume"));
-  ASSERT_THAT(names_of(trace.waits()), ElementsAre("channel receive"));
+  ASSERT_THAT(names_of(trace.waits()), ElementsAre("waiting for channel receive"));
   const shown_event wait = trace.waits().at(0);
   EXPECT_TRUE(std::ranges::is_sorted(
       std::array{wait.begin, trace.slices().at(0).end, waker.begin, wait.end, waker.end}));
