@@ -54,7 +54,7 @@ TEST_F(BehindAPeriodicJob, SoIsACycleOfOtherJobsThatTheTaskDependsOn) {
   auto one = test.spawn(forwards());
   const auto two = test.spawn(backwards()).share();
   test.run_until_idle();
-  EXPECT_THROW(test.block_on(first.lock()), weft::deadlock_error);
+  EXPECT_THROW(test.block_on(take(first, at)), weft::deadlock_error);
   EXPECT_THROW(test.block_on(two.ready()), weft::deadlock_error);
   EXPECT_THROW(test.block_on(one), weft::deadlock_error);
 }

@@ -63,6 +63,8 @@ class [[nodiscard("weft: a task does nothing until it is awaited or spawned")]] 
                     "values, or co_await weft::yield() to let other work run.");
       return {};
     }
+
+    [[no_unique_address]] detail::promise_padding padding;
   };
 
   /// An empty task, to assign to. Awaiting it throws `std::logic_error`.

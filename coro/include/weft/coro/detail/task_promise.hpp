@@ -78,6 +78,15 @@ struct returning<void> : promise_base {
   void return_void() noexcept {}
 };
 
+/// Ends a promise on a multiple of 16 with clang, which would otherwise fill the gap with an
+/// awaiter, ahead of the guards that the task dump looks for; see "lock_core.hpp".
+struct promise_padding {
+#ifdef __clang__
+  void* unused;
+  static_assert((sizeof(promise_base) + sizeof(void*)) % 16 == 0);
+#endif
+};
+
 /// The awaiter of one task.
 class call_join : public task_join, public native_awaiter {
  public:
