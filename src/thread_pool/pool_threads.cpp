@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <weft/coro/detail/checks.hpp>
+#include <weft/coro/detail/tracer.hpp>
 
 #include "platform/process_exit.hpp"
 #include "thread_pool/pool_core.hpp"
@@ -15,6 +16,12 @@ namespace weft::detail {
 namespace {
 
 constinit thread_local const pool_core* starting_thread_for = nullptr;
+
+/// Whoever this wakes is woken by the job, also in the trace.
+void conclude(job_state& job) noexcept {
+  const trace_slice slice(trace_slice::extended{}, job);
+  job.publish_and_release();
+}
 
 }  // namespace
 
@@ -239,7 +246,7 @@ work* pool_core::finish_and_take_queued(pool_thread& self) noexcept {
     self.tree.reset();
     set_running(self, item);
   }
-  std::exchange(self.ended, nullptr)->publish_and_release();
+  conclude(*std::exchange(self.ended, nullptr));
   lifecycle().work_finished_before_next();
   return item;
 }
@@ -272,7 +279,7 @@ work* pool_core::finish_and_take(pool_thread& self) noexcept {
     spread_resumptions();
   }
   if (ended != nullptr) {
-    ended->publish_and_release();
+    conclude(*ended);
     work_finished();
   }
   return item != nullptr || leaves ? item : idle(self, deadline);

@@ -171,6 +171,10 @@ bool process_recorder::begin_park() noexcept {
   return recorder != nullptr && recorder->begin_park();
 }
 
+bool process_recorder::extend_slice(const job_state& job) noexcept {
+  return own_recorder != nullptr && own_recorder->extend_slice(&job);
+}
+
 void process_recorder::end_slice() noexcept {
   if (own_recorder != nullptr) own_recorder->end_slice();
 }

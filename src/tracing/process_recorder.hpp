@@ -34,6 +34,7 @@ class process_recorder final : public tracer {
   bool begin_task(frame& task) noexcept override;
   bool begin_job(const job_state& job) noexcept override;
   bool begin_park() noexcept override;
+  bool extend_slice(const job_state& job) noexcept override;
   void end_slice() noexcept override;
   void on_wake(const wait& ended) noexcept override;
   void on_post(const work& item) noexcept override;

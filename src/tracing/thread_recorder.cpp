@@ -68,7 +68,7 @@ bool thread_recorder::begin_task(frame& task) noexcept {
     return false;
   }
   if (task.home != nullptr) return begin_slice(event_kind::task, &task, site_of(task), job);
-  return try_extend_last_slice(job) || begin_slice(event_kind::fork, &task, site_of(task), job);
+  return extend_slice(job) || begin_slice(event_kind::fork, &task, site_of(task), job);
 }
 
 bool thread_recorder::begin_job(const job_state& job) noexcept {
@@ -97,7 +97,7 @@ bool thread_recorder::begin_slice(event_kind type, const work* item, const trace
   return true;
 }
 
-bool thread_recorder::try_extend_last_slice(const job_state* job) noexcept {
+bool thread_recorder::extend_slice(const job_state* job) noexcept {
   const brief_lock_guard guard(lock_);
   if (!has_last_slice_ || slices_[depth_].job != job) return false;
   has_last_slice_ = false;

@@ -28,6 +28,7 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   bool begin_task(frame& task) noexcept;
   bool begin_job(const job_state& job) noexcept;
   bool begin_park() noexcept;
+  bool extend_slice(const job_state* job) noexcept;
   void end_slice() noexcept;
   void on_wake(const wait& ended) noexcept;
   void on_post(const work& item) noexcept;
@@ -62,8 +63,6 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   bool begin_slice(trace_event::kind type, const work* item, const trace_site* site,
                    const job_state* job) noexcept;
 
-  bool try_extend_last_slice(const job_state* job) noexcept;
-
   // These need the lock.
 
   void push_last_slice() noexcept;
@@ -75,7 +74,7 @@ class alignas(cache_line) thread_recorder : public std::enable_shared_from_this<
   futex_mutex lock_;
   event_ring ring_;
   /// The first `depth_` are under way. The next has ended if `has_last_slice_`, and stays out of
-  /// the ring for as long as a fork could extend it.
+  /// the ring for as long as it could be extended.
   std::array<slice, most_nested_slices> slices_;
   std::size_t depth_ = 0;
   bool has_last_slice_ = false;

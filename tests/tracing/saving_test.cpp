@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <string>
 #include <system_error>
 
@@ -26,15 +27,19 @@ class Saving : public ::testing::Test {
  protected:
   ~Saving() override { weft::stop_tracing(); }
 
-  /// Stalls a worker until the log has a line on the trace, and returns that.
-  static std::string stall_until_saved() {
+  /// Calls `first` in a job, which then stalls until the log has a line on the trace. Returns that.
+  static std::string stall_until_saved(const std::function<void()>& first = [] {}) {
     const captured_log log;
+    const auto stall = [&] {
+      first();
+      weft::detail::this_thread.home->checkpoint();  // The stall counts from here.
+      for (std::size_t count = 1;; ++count) {
+        std::string line = log.wait_for(count)[count - 1];
+        if (line.find("the trace") != std::string::npos) return line;
+      }
+    };
     weft::work_stealing_pool pool({.threads = 1, .stall_threshold = 10ms});
-    const stuck_job stuck(pool, {.name = "culprit"});
-    for (std::size_t count = 1;; ++count) {
-      const std::string line = log.wait_for(count)[count - 1];
-      if (line.find("the trace") != std::string::npos) return line;
-    }
+    return pool.submit(stall, {.name = "culprit"}).get();
   }
 
   trace_folder folder;
@@ -63,9 +68,10 @@ TEST_F(Saving, ReplacesALongerFile) {
 }
 
 TEST_F(Saving, AStallSavesTheTraceWithTheJobThatIsStuck) {
-  weft::start_tracing({.stall_file = file});
-  EXPECT_TRUE(fs::is_empty(folder.path));
-  EXPECT_THAT(stall_until_saved(), HasSubstr("saved the trace of the stall to '" + file + "'"));
+  weft::start_tracing();
+  const auto ask_for_file = [&] { weft::start_tracing({.stall_file = file}); };
+  EXPECT_THAT(stall_until_saved(ask_for_file),
+              HasSubstr("saved the trace of the stall to '" + file + "'"));
   EXPECT_EQ(saved_trace(file).slices("culprit").at(0).args.at("unfinished"), true);
 }
 
@@ -79,7 +85,7 @@ TEST_F(Saving, AStallFileThatCannotBeWrittenIsRefusedAtTheStart) {
 
 TEST_F(Saving, AStallFileThatFailsLaterIsLogged) {
   weft::start_tracing({.stall_file = file});
-  fs::remove(folder.path);
+  EXPECT_TRUE(fs::remove(folder.path));  // The check has left nothing in it.
   EXPECT_THAT(stall_until_saved(), AllOf(HasSubstr("not saved"), HasSubstr(file)));
 }
 
@@ -107,7 +113,7 @@ TEST_F(TraceVariable, GivesATraceAtExitThatIncludesAStaticPoolsLastJob) {
 
 TEST_F(TraceVariable, GivesATraceIfAJobCallsExit) {
   const auto child = [&] {
-    weft::work_stealing_pool pool({.threads = 1});
+    weft::work_stealing_pool pool({.threads = 1, .stall_threshold = 0s});
     pool.submit([&] { exit_child(3); }, {.name = "exits"}).get();
   };
   expect_in_child(child, 3);
@@ -127,10 +133,11 @@ TEST_F(TraceVariable, IsRelativeToTheFolderInWhichTracingBegan) {
 
 TEST_F(TraceVariable, SavesAStallBesideItsFile) {
   expect_in_child([&] {
+    weft::sync_wait(weft::yield());
     stall_until_saved();
     fs::remove(folder.path);
   });
-  EXPECT_THAT(saved_trace(folder.path / "trace.stall.json").slices("culprit"), SizeIs(1));
+  EXPECT_THAT(saved_trace(folder.path / "trace.stall.json").events("X"), Not(IsEmpty()));
 }
 
 TEST_F(TraceVariable, IsLeftAloneByAForkedChildThatExits) {

@@ -15,7 +15,10 @@ using ::testing::StartsWith;
 using ::testing::UnorderedElementsAre;
 
 task<> consume(weft::channel<int>& numbers) { co_await numbers.receive(); }
-task<> produce(weft::channel<int>& numbers) { co_await numbers.send(1); }
+task<> produce(weft::channel<int>& numbers) {
+  EXPECT_TRUE(numbers.try_send(1));  // An await could end its turn, and add a slice.
+  co_return;
+}
 task<> nap() { co_await weft::sleep_for(1h); }
 task<> nap_in_library() { co_await weft::with_timeout(weft::sleep_for(1h), 2h); }
 task<> move_to(weft::executor& other) { co_await other.schedule(); }
@@ -91,9 +94,21 @@ TEST_P(Timeline, SaysWhatATaskWaitedForAndWhoWokeIt) {
               static_cast<double>(resumed.begin - wait.end), 0.5);
 }
 
+TEST_P(Timeline, HasAnArrowFromAJobToTheTaskThatAwaitsIt) {
+  const auto pool = make_pool(1);
+  const auto call = [&]() -> task<> {
+    weft::future<> callee = pool->submit([] {}, {.name = "callee"});
+    co_await callee;
+  };
+  pool->spawn(call(), {.name = "caller"}).get();
+  EXPECT_THAT(saved_trace::now().arrow_names(),
+              ElementsAre("post -> caller", "caller -> callee", StartsWith("callee -> tracing::")));
+}
+
 TEST_P(Timeline, ShowsAWaitThatHasNotEnded) {
   const auto pool = make_pool(1);
   pool->spawn(nap_in_library());
+  dump_with(*pool, "waits for sleep");
   pool->submit([] {}).get();
   const shown_event wait = saved_trace::now().waits("sleep").at(0);
   EXPECT_EQ(wait.args.at("unfinished"), true);

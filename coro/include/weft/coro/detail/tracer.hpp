@@ -17,6 +17,8 @@ class tracer {
   virtual bool begin_task(frame& task) noexcept = 0;
   virtual bool begin_job(const job_state& job) noexcept = 0;
   virtual bool begin_park() noexcept = 0;
+  /// Takes up the slice of `job` again, if the thread has done nothing else since.
+  virtual bool extend_slice(const job_state& job) noexcept = 0;
   virtual void end_slice() noexcept = 0;
 
   /// `ended` is over, and its task is about to be queued.
@@ -47,10 +49,14 @@ inline void trace_post(const work& item) noexcept {
 class [[nodiscard]] trace_slice {
  public:
   struct parked {};
+  struct extended {};
 
   explicit trace_slice(frame& task) noexcept { begin(&tracer::begin_task, task); }
   explicit trace_slice(const job_state& job) noexcept { begin(&tracer::begin_job, job); }
   explicit trace_slice(parked /*tag*/) noexcept { begin(&tracer::begin_park); }
+  trace_slice(extended /*tag*/, const job_state& job) noexcept {
+    begin(&tracer::extend_slice, job);
+  }
   trace_slice(const trace_slice&) = delete;
   trace_slice& operator=(const trace_slice&) = delete;
   ~trace_slice() {
