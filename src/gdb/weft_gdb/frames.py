@@ -38,7 +38,7 @@ def users_sites(sites: Iterable[Site]) -> list[Site]:
     return [site for site in sites if not site.is_library_code()] or sites
 
 
-def place_of(line: gdb.Symtab_and_line) -> str:
+def place_of(line: gdb.Symtab_and_line | gdb.Symbol) -> str:
     return f"{line.symtab.filename}:{line.line}" if line.symtab and line.line else ""
 
 
@@ -60,7 +60,11 @@ def definition_of(task: Object) -> Site:
     name = symbols.symbol_at(resume)
     if not RESUME_FUNCTION.search(name):
         raise Unreadable(f"no coroutine lies at {task.address:#x}")
-    return Site(short_function_name(name), place_of(gdb.find_pc_line(resume)))
+    name = short_function_name(name)
+    # With clang the first instruction may be of inlined code. With g++ the function may be wrong.
+    function = symbols.function_at(resume)
+    is_right = function is not None and short_function_name(function.name) == name
+    return Site(name, place_of(function if is_right else gdb.find_pc_line(resume)))
 
 
 def counting_join(join: Object) -> Object:

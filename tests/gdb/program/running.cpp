@@ -10,13 +10,15 @@
 namespace hung {
 namespace {
 
+using namespace std::chrono_literals;
+
 weft::task<> innermost(std::latch& arrived) {
   hang(arrived);  // @innermost
   co_return;
 }
 
 weft::task<> resumed(std::latch& arrived) {
-  co_await weft::sleep_for(std::chrono::milliseconds(1));
+  co_await weft::sleep_for(1ms);
   co_await weft::yield();
   co_await innermost(arrived);  // @resumed
 }
@@ -70,8 +72,8 @@ weft::task<> scoped(weft::executor& target, std::latch& arrived) {
 }
 
 weft::thread_pool& one_thread(const char* name) {
-  return keep<weft::thread_pool>(weft::thread_pool_options{
-      .core_threads = 1, .queue = weft::queue::linked(), .name = name});
+  return keep<weft::thread_pool>(
+      weft::thread_pool_options{.core_threads = 1, .queue = weft::queue::linked(), .name = name});
 }
 
 }  // namespace
@@ -91,14 +93,35 @@ void start_running_tasks(int queued_jobs) {
       weft::work_stealing_pool_options{.threads = 2, .name = "stealing"});
   stealing->spawn(above_fork(arrived), {.name = "fork"});
 
-  auto& origin = keep<weft::test_executor>(weft::test_executor_options{.name = "origin"});
+  auto& origin =
+      keep<weft::test_executor>(weft::test_executor_options{.seed = 1, .name = "origin"});
   origin.spawn(scoped(one_thread("target"), arrived), {.name = "traveller"});
   origin.run_until_idle();
 
-  one_thread("plain").execute([&arrived] { hang(arrived); });
+  auto& ranked =
+      keep<weft::thread_pool>(weft::thread_pool_options{.core_threads = 1,
+                                                        .queue = weft::queue::priority(4),
+                                                        .on_reject = weft::rejection::wait,
+                                                        .name = "ranked"});
+  ranked.execute([&arrived] { hang(arrived); });
   arrived.wait();
 
   for (int i = 0; i < queued_jobs; ++i) chain.execute([] {}, {.name = i < 2 ? "first" : ""});
+  for (int priority = -1; priority <= 1; ++priority) {
+    stealing->execute([] {}, {.priority = priority});
+  }
+  stealing->shutdown();
+  chain.submit([] {}, {.name = "cancelled"}).cancel();
+  keep<weft::strand>(chain).execute([] {});
+  keep<weft::strand>(chain).schedule_after(1h, [] {});
+  chain.schedule_after(2h, [] {}, {.name = "later"});
+  chain.schedule_after(1h, [] {}, {.name = "later"});
+  chain.schedule_at_fixed_rate(1h, 1h, [] {});
+
+  for (int priority = 0; priority < 4; ++priority) ranked.execute([] {}, {.priority = priority});
+  origin.spawn(ranked.run([] {}));
+  origin.run_until_idle();
+  origin.execute([] {});
 }
 
 }  // namespace hung

@@ -4,6 +4,7 @@
 #include <exception>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include <weft/weft.hpp>
 
@@ -32,7 +33,7 @@ struct disk_error : tagged, std::out_of_range {
   using std::out_of_range::out_of_range;
 };
 
-weft::task<int> answer() { co_return 42; }
+weft::task<int> answer() { co_return 42; }  // @answer
 
 struct values {
   weft::test_executor loop{{.name = "values"}};
@@ -62,6 +63,7 @@ struct values {
 };
 
 values* all;
+unsigned char* garbage;
 
 namespace {
 
@@ -114,6 +116,7 @@ void fill_channels(values& v) {
 }  // namespace
 
 void make_values() {
+  garbage = keep<std::vector<unsigned char>>(sizeof(values), 0xa5).data();
   all = &keep<values>();
   keep<weft::task<int>>(std::move(all->moved_task));
   make_futures(*all);

@@ -2,8 +2,8 @@
 
 #include <chrono>
 #include <csignal>
+#include <string>
 #include <string_view>
-#include <utility>
 
 #include <weft/weft.hpp>
 #ifdef WITH_IO
@@ -24,6 +24,57 @@ weft::task<> transfer(weft::mutex& from, weft::mutex& to, weft::latch& both_lock
   both_locked.count_down();
   co_await both_locked.wait();
   const auto second = co_await to.lock();  // @transfer
+}
+
+weft::task<> transfer_or_give_up(weft::mutex& from, weft::mutex& to, weft::latch& both_locked) {
+  co_await weft::with_timeout(transfer(from, to, both_locked), 1h);
+}
+
+weft::task<> read_twice(weft::shared_mutex& table) {
+  const auto first = co_await table.lock_shared();
+  co_await weft::sleep_for(1s);
+  const auto second = co_await table.lock_shared();
+}
+
+weft::task<> read_for_long(weft::shared_mutex& table) {
+  const auto guard = co_await table.lock_shared();
+  co_await weft::sleep_for(1h);
+}
+
+weft::task<> lock_either(weft::mutex& first, weft::mutex& second) {
+  co_await weft::select(first.lock(), second.lock());
+}
+
+weft::task<> hold_and_await_job(weft::executor& home, weft::mutex& lock) {
+  const auto guard = co_await lock.lock();
+  const weft::shared_future<> job = home.spawn(lock_either(lock, lock), {.name = "inner"}).share();
+  co_await job;
+}
+
+weft::task<> hold_in_scope(weft::mutex& lock) {
+  const auto guard = co_await lock.lock();
+  const auto body = [&](weft::scope& children) -> weft::task<> {
+    children.spawn(lock_either(lock, lock));
+    co_await lock.lock();
+  };
+  co_await weft::with_scope(body);
+}
+
+void start_cycles(weft::executor& home) {
+  auto& first = keep<weft::mutex>();
+  auto& second = keep<weft::mutex>();
+  auto& both_locked = keep<weft::latch>(2);
+  home.spawn(transfer(first, second, both_locked));
+  home.spawn(transfer_or_give_up(second, first, both_locked));
+  home.spawn(lock_either(first, second));
+
+  auto& table = keep<weft::shared_mutex>();
+  home.spawn(read_twice(table));
+  for (int i = 0; i < 12; ++i) home.spawn(read_for_long(table), {.name = std::to_string(i % 10)});
+  home.spawn(table.lock());
+
+  for (int i = 0; i < 2; ++i) home.spawn(hold_and_await_job(home, keep<weft::mutex>()));
+  home.spawn(hold_in_scope(keep<weft::mutex>()));
 }
 
 weft::task<> nest(int depth) {
@@ -52,8 +103,8 @@ void start_each_kind_of_wait(weft::executor& home) {
   home.spawn(keep<weft::semaphore>(0).acquire());
   home.spawn(keep<weft::latch>(1).wait());
   home.spawn(keep<weft::watch<int>::subscriber>(keep<weft::watch<int>>(0).subscribe()).changed());
-  home.spawn(keep<weft::broadcast<int>::subscriber>(keep<weft::broadcast<int>>(1).subscribe())
-                 .receive());
+  home.spawn(
+      keep<weft::broadcast<int>::subscriber>(keep<weft::broadcast<int>>(1).subscribe()).receive());
   home.spawn(keep<weft::promise<int>>().get_future());
   home.spawn(keep<weft::promise<int>>().get_future().share());
   home.spawn(home.spawn(fork_and_wait(keep<weft::event>())));
@@ -75,7 +126,8 @@ weft::task<> wait_for_signal() {
 
 void start_waiting_tasks() {
   const weft::testing::thread_watch threads;
-  auto& bank = keep<weft::thread_pool>(weft::thread_pool_options{.core_threads = 2, .name = "bank"});
+  auto& bank =
+      keep<weft::thread_pool>(weft::thread_pool_options{.core_threads = 2, .name = "bank"});
   auto& savings = keep<weft::mutex>();
   auto& current = keep<weft::mutex>();
   auto& both_locked = keep<weft::latch>(2);
@@ -92,6 +144,8 @@ void start_waiting_tasks() {
   clocked.spawn(nest_scopes(40));
   clocked.spawn(nest(0), {.name = "a\nb\x1b[2J\\\0\xff\xc2\x9b caf\xc3\xa9 %s {0}"sv});
   start_each_kind_of_wait(clocked);
+  start_cycles(clocked);
+  clocked.schedule_after(1min, [] {});
 #ifdef WITH_IO
   clocked.spawn(wait_for_signal());
 #endif
