@@ -1,4 +1,4 @@
-# The install rules: the three main libraries, weft-check-awaits, the CMake package and the .deb.
+# The install rules: the three main libraries, the two tools, the CMake package and the .deb.
 
 include(CMakePackageConfigHelpers)
 
@@ -29,6 +29,9 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/links")
 file(CREATE_LINK "${to_check}" "${PROJECT_BINARY_DIR}/links/weft-check-awaits" SYMBOLIC)
 install(FILES "${PROJECT_BINARY_DIR}/links/weft-check-awaits" TYPE BIN)
 
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/src/gdb" DESTINATION "${CMAKE_INSTALL_DATADIR}/weft"
+        FILES_MATCHING PATTERN "*.py" PATTERN __pycache__ EXCLUDE)
+
 configure_package_config_file("${CMAKE_CURRENT_LIST_DIR}/weft-config.cmake.in" weft-config.cmake
                               INSTALL_DESTINATION "${WEFT_PACKAGE_DIR}" PATH_VARS check_dir
                               NO_SET_AND_CHECK_MACRO)
@@ -41,7 +44,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_NAME libweft-dev)
   set(CPACK_PACKAGE_CONTACT "The weft developers")
   set(CPACK_PACKAGE_DESCRIPTION
-      "Headers, libraries, weft-check-awaits, and the files for CMake and pkg-config.")
+      "Headers, libraries, weft-check-awaits, a gdb script, and the files for CMake and pkg-config.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libspdlog-dev (>= 1:1.10), liburing-dev (>= 2.3), pkg-config")
@@ -50,6 +53,7 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "python3 (>= 3.10)")
   get_property(suggested GLOBAL PROPERTY WEFT_DEBIAN_SUGGESTS)
+  list(APPEND suggested "gdb (>= 13)")
   list(JOIN suggested ", " CPACK_DEBIAN_PACKAGE_SUGGESTS)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ${BUILD_SHARED_LIBS})
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})

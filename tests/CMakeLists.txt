@@ -57,7 +57,7 @@ function(weft_peer_test suite name script)
 endfunction()
 
 # These folders are slow, and give the same answer in every build mode.
-set(one_off_checks compatibility compile_fail docs headers model package vectorize)
+set(one_off_checks compatibility compile_fail docs gdb headers model package vectorize)
 set(WEFT_ONE_OFF_CHECKS "${one_off_checks}" CACHE STRING "Which of the one-off checks to add")
 list(REMOVE_ITEM one_off_checks ${WEFT_ONE_OFF_CHECKS})
 
