@@ -44,7 +44,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_NAME libweft-dev)
   set(CPACK_PACKAGE_CONTACT "The weft developers")
   set(CPACK_PACKAGE_DESCRIPTION
-      "Headers, libraries, weft-check-awaits, a gdb script, and the files for CMake and pkg-config.")
+      "Headers, libraries, weft-check-awaits, a gdb script, and files for CMake and pkg-config.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libspdlog-dev (>= 1:1.10), liburing-dev (>= 2.3), pkg-config")

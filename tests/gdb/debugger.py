@@ -13,9 +13,10 @@ SEPARATOR = "--- next command ---\n"
 
 
 def gdb(target, *commands, script=SCRIPT, locale="C.UTF-8"):
-    """What each command prints, errors included. `target` is the arguments that name the program."""
-    arguments = [os.environ.get("GDB", "gdb"), "-nx", "-batch", "-iex", "set debuginfod enabled off",
-                 *target, "-ex", "set may-call-functions off", "-ex", f"source {script}"]
+    """What each command prints, errors included. `target` is the arguments for the program."""
+    arguments = [os.environ.get("GDB", "gdb"), "-nx", "-batch",
+                 "-iex", "set debuginfod enabled off", *target,
+                 "-ex", "set may-call-functions off", "-ex", f"source {script}"]
     for command in commands:
         arguments += ["-ex", f"echo {SEPARATOR[:-1]}\\n", "-ex", command]
     arguments += ["-ex", f"echo {SEPARATOR[:-1]}\\n"]

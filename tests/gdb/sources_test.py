@@ -18,8 +18,8 @@ class Sources(unittest.TestCase):
     def test_every_kind_of_wait_is_known(self):
         sources = "".join(path.read_text() for folder in ("coro", "include", "io", "src")
                           for path in (ROOT / folder).rglob("*.[ch]pp"))
-        overrides = re.findall(
-            rf"waits_for\(\) const noexcept (?:override|final)(?: {{\s*return ({STRING});)?", sources)
+        overrides = re.findall(r"waits_for\(\) const noexcept (?:override|final)"
+                               rf"(?: {{\s*return ({STRING});)?", sources)
         subjects = evaluate("waits", "[each if isinstance(each, str) else '' "
                                      "for each in SUBJECTS.values()]")
         self.assertCountEqual(subjects, [each.strip('"') for each in overrides])

@@ -17,7 +17,7 @@ def _reading_program() -> Iterator[None]:
     """gdb shows a `GdbError` as a plain message, and any other as a fault of the script."""
     thread = gdb.selected_thread()
     if thread is None:
-        raise gdb.GdbError("There is no process. Run the program, attach to it or open a core file.")
+        raise gdb.GdbError("There is no process. Run or attach to one, or open a core file.")
     if thread.is_running():
         raise gdb.GdbError("The selected thread is running. Stop it with `interrupt`.")
     caches.follow_selected_program()

@@ -57,7 +57,7 @@ def array(holder: Object) -> Iterator[Object]:
 
 def map_values(holder: Object, value: Layout) -> Iterator[Object]:
     """Of a map whose keys fit a word, in any order."""
-    # A node is its colour, parent, left and right, and then the pair. The root is the header's parent.
+    # A node is its colour, parent, left and right, and the pair. The header's parent is the root.
     pending, seen = [memory.integer(holder.address + 2 * WORD)], set()
     while pending:
         if not (node := pending.pop()):
