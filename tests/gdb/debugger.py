@@ -9,24 +9,34 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SCRIPT = ROOT / "src/gdb/weft.py"
-SEPARATOR = "--- next command ---\n"
+END = "--- end of output ---"
 
 
-def gdb(target, *commands, script=SCRIPT, locale="C.UTF-8"):
-    """What each command prints, errors included. `target` is the arguments for the program."""
-    arguments = [os.environ.get("GDB", "gdb"), "-nx", "-batch",
-                 "-iex", "set debuginfod enabled off", *target,
-                 "-ex", "set may-call-functions off", "-ex", f"source {script}"]
-    for command in commands:
-        arguments += ["-ex", f"echo {SEPARATOR[:-1]}\\n", "-ex", command]
-    arguments += ["-ex", f"echo {SEPARATOR[:-1]}\\n"]
-    output = subprocess.run(arguments, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                            stderr=subprocess.STDOUT, env={**os.environ, "LC_ALL": locale},
-                            timeout=500, check=False).stdout.decode()
-    parts = output.split(SEPARATOR)
-    if "Python Exception" in output or "Traceback" in output or len(parts) != len(commands) + 2:
-        raise AssertionError(output)
-    return parts[1:-1]
+@contextlib.contextmanager
+def session(*arguments, script=SCRIPT):
+    """Gives a function that runs a command in gdb, and returns what that prints, errors too."""
+    settings = ("debuginfod enabled off", "may-call-functions off", "confirm off", "prompt",
+                "width unlimited", "height unlimited")
+    options = [part for each in settings for part in ("-iex", f"set {each}")]
+    with subprocess.Popen([os.environ.get("GDB", "gdb"), "-nx", "-q", *options, *arguments],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          env={**os.environ, "LC_ALL": "C.UTF-8"}, encoding="utf-8") as process:
+
+        def run(command):
+            process.stdin.write(f"{command}\necho {END}\\n\n")
+            process.stdin.flush()
+            output = ""
+            while line := process.stdout.readline():
+                output += line
+                if "Python Exception" in line or "Error while executing Python" in line:
+                    break
+                if line.endswith(END + "\n"):
+                    return output.removesuffix(END + "\n")
+            process.kill()
+            raise AssertionError(f"{command}\n{output}")
+
+        run(f"source {script}")
+        yield run
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from debugger import gdb
+from debugger import session
 
 
 class Installation(unittest.TestCase):
@@ -16,8 +16,8 @@ class Installation(unittest.TestCase):
                            stdout=subprocess.DEVNULL, check=True)
             prefix = Path(folder, "a").rename(Path(folder, "moved prefix"))
             files = sorted(prefix.rglob("*"))
-            commands, printers = gdb([], "help weft", "info pretty-printer",
-                                     script=prefix / "share/weft/gdb/weft.py")
+            with session(script=prefix / "share/weft/gdb/weft.py") as gdb:
+                commands, printers = gdb("help weft"), gdb("info pretty-printer")
             self.assertIn("weft tasks -- ", commands)
             self.assertIn("weft bt -- ", commands)
             self.assertIn("  weft\n", printers)

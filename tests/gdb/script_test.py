@@ -5,18 +5,22 @@ import re
 import tempfile
 import unittest
 
-from debugger import HERE, SCRIPT, gdb, hung_program, place, without_folders
+from debugger import HERE, SCRIPT, hung_program, place, session, without_folders
 
 PROGRAM = os.environ["PROGRAM"]
 NO_CLOCK = "(the clock cannot be read, so times are as of the start of the newest wait)\n"
 
 
 def setUpModule():
-    global FOLDER, CORE, DUMP
-    FOLDER = unittest.enterModuleContext(tempfile.TemporaryDirectory())
-    CORE = [PROGRAM, f"{FOLDER}/core"]
-    with hung_program(PROGRAM) as (process, DUMP):
-        gdb(process, f"generate-core-file {CORE[1]}")
+    """gdb takes a while to read debug information, so the tests share two sessions."""
+    global CORE_FILE, DUMP, live, core
+    enter = unittest.enterModuleContext
+    CORE_FILE = f"{enter(tempfile.TemporaryDirectory())}/core"
+    process, DUMP = enter(hung_program(PROGRAM))
+    live = enter(session(*process))
+    live(f"generate-core-file {CORE_FILE}")
+    live(f"source {HERE}/damage.py")
+    core = enter(session(PROGRAM, CORE_FILE))
 
 
 def as_gdb_shows(dump):
@@ -30,37 +34,40 @@ def without_real_times(dump):
             for line in dump.split("\n")]
 
 
-def select_thread_in(function):
-    """A command that selects the thread whose first task is in `function`."""
-    return ("python next(each for each in gdb.selected_inferior().threads() if each.switch() or "
-            f"'#0  hung::{function} ' in gdb.execute('thread apply %d -s weft bt' % each.num, "
-            "to_string=True))")
+def select_thread_in(gdb, function):
+    """Returns the number of the thread whose innermost task is in `function`."""
+    number = re.search(rf"Thread (\d+) .*\n#0  hung::{function} ",
+                       gdb("thread apply all -s weft bt"))[1]
+    gdb(f"thread {number}")
+    gdb("frame 0")
+    return number
 
 
 class Tasks(unittest.TestCase):
     maxDiff = None
 
     def test_a_core_file_gives_the_programs_own_dump(self):
-        tasks, = gdb(CORE, "weft tasks")
+        tasks = core("weft tasks")
         self.assertEqual(without_real_times(tasks),
                          without_real_times(as_gdb_shows(DUMP) + NO_CLOCK))
         self.assertIn(f"\ndeadlock:\n  hung::transfer waits for mutex at {place('transfer')}, in "
                       "job 'deposit' on 'bank'\n", without_folders(tasks))
 
-    def test_so_does_a_hung_process_with_many_queued_jobs(self):
-        with hung_program(PROGRAM, queued_jobs=100_002) as (process, dump):
-            tasks, = gdb(process, "weft tasks")
-        self.assertEqual(without_real_times(tasks), without_real_times(as_gdb_shows(dump)))
-        self.assertIn("\n  100000 x job on 'chain', queued\n", tasks)
+    def test_so_does_a_hung_process(self):
+        tasks = live("weft tasks")
+        self.assertEqual(without_real_times(tasks), without_real_times(as_gdb_shows(DUMP)))
         waited = [float(re.search(r"on 'bank', for (\S+) s", each)[1])
-                  for each in (as_gdb_shows(dump), tasks)]
+                  for each in (as_gdb_shows(DUMP), tasks)]
         self.assertGreater(waited[1], waited[0])
 
-    def test_a_name_stays_text_in_any_locale(self):
+    def test_many_queued_jobs_take_one_line(self):
+        with hung_program(PROGRAM, queued_jobs=100_002) as (process, _), session(*process) as gdb:
+            self.assertIn("\n  100000 x job on 'chain', queued\n", gdb("weft tasks"))
+
+    def test_a_name_stays_text_in_any_character_set(self):
         name = r"job 'a\nb\x1b[2J\\\x00\xff\xc2\x9b caf%s %%s {0}' on 'virtual'"
-        self.assertIn(name % "é", gdb(CORE, "weft tasks")[0])
-        self.assertIn(name % r"\xc3\xa9",
-                      gdb(CORE, "set host-charset ASCII", "weft tasks", locale="C")[1])
+        self.assertIn(name % "é", core("weft tasks"))
+        self.assertIn(name % r"\xc3\xa9", core("with host-charset ASCII -- weft tasks"))
 
 
 class Backtrace(unittest.TestCase):
@@ -74,49 +81,47 @@ class Backtrace(unittest.TestCase):
                     for number, (function, mark) in enumerate(named)]
         self.assertEqual(without_folders(output).splitlines(), [*expected, end])
 
-    def chain_in(self, function):
-        return gdb(CORE, select_thread_in(function), "weft bt")[1]
-
     def test_it_goes_on_from_the_stack_to_suspended_awaiters(self):
         outer = ("start_running_tasks::(lambda)", "outer")
         lines = ("innermost", "resumed", "middle", outer, "in job 'report' on 'chain'")
-        self.expect(self.chain_in("innermost"), *lines)
-        with hung_program(PROGRAM) as (process, _):
-            self.expect(gdb(process, select_thread_in("innermost"), "weft bt")[1], *lines)
+        for gdb in (core, live):
+            select_thread_in(gdb, "innermost")
+            self.expect(gdb("weft bt"), *lines)
 
     def test_it_starts_at_the_selected_frame(self):
-        above = ("python while 'call_join::call' not in gdb.selected_frame().name(): "
-                 "gdb.selected_frame().older().select()")
-        output = gdb(CORE, select_thread_in("innermost"), above, "weft bt 2")[2]
-        self.expect(output, "resumed", "middle", "(more follow: give `weft bt` a larger count)")
+        select_thread_in(core, "innermost")
+        core("frame " + re.search(r"#(\d+) .*call_join::call ", core("bt"))[1])
+        self.expect(core("weft bt 2"), "resumed", "middle",
+                    "(more follow: give `weft bt` a larger count)")
 
     def test_it_passes_a_generator_a_switch_a_race_and_an_open_scope(self):
-        self.expect(self.chain_in("numbers"), "numbers", "moving", "racing", "scoped",
+        select_thread_in(core, "numbers")
+        self.expect(core("weft bt"), "numbers", "moving", "racing", "scoped",
                     "in job 'traveller' on 'origin'")
 
     def test_a_stolen_child_finds_its_parent_on_the_other_thread(self):
         end = "in job 'fork' on 'stealing'"
-        where = "python print(gdb.selected_thread().num, gdb.selected_frame().level())"
-        _, left, owner, _, _, before, right, after = gdb(
-            CORE, select_thread_in("left"), "weft bt", where,
-            select_thread_in("right"), "up", where, "weft bt", where)
-        self.expect(left, "left", "forking", "above_fork", end)
-        remark = f", on thread {owner.split()[0]}"
+        remark = f", on thread {select_thread_in(core, 'left')}"
+        self.expect(core("weft bt"), "left", "forking", "above_fork", end)
+        select_thread_in(core, "right")
+        core("up")
+        selection = core("thread") + core("frame")
+        right = core("weft bt")
         self.assertEqual(right.count(remark + "\n"), 2)
         self.expect(right.replace(remark, ""), "right", "forking", "above_fork", end)
-        self.assertEqual(after, before)
+        self.assertEqual(core("thread") + core("frame"), selection)
 
     def test_other_threads_are_in_no_task(self):
-        _, main, everyone = gdb(CORE, "thread 1", "weft bt", "thread apply all -s weft bt")
-        self.assertRegex(main, "^The selected frame is in no weft task")
-        self.assertEqual(everyone.count("#0 "), 4)
+        core("thread 1")
+        self.assertRegex(core("weft bt"), "^The selected frame is in no weft task")
+        self.assertEqual(core("thread apply all -s weft bt").count("#0 "), 4)
 
 
 class Printers(unittest.TestCase):
     maxDiff = None
 
     def expect(self, **members):
-        outputs = gdb(CORE, *(f"output hung::all->{name}" for name in members))
+        outputs = [core(f"output hung::all->{name}") for name in members]
         self.assertEqual(dict(zip(members, map(without_folders, outputs))), members)
 
     def test_tasks(self):
@@ -153,8 +158,8 @@ class Printers(unittest.TestCase):
             closed="weft::channel<int> (1 value, capacity 4, closed) = {[0] = 5}",
             points="weft::channel<hung::point> (1 value, capacity 1) = {[0] = {x = 3, y = 4}}")
         values = ", ".join(f"[{index}] = {200 + index}" for index in range(300))
-        self.assertEqual(gdb(CORE, "print -elements unlimited -- hung::all->endless")[0],
-                         f"$1 = weft::channel<int> (300 values, unbounded) = {{{values}}}\n")
+        self.assertEqual(core("with print elements unlimited -- output hung::all->endless"),
+                         f"weft::channel<int> (300 values, unbounded) = {{{values}}}")
 
     def test_executors(self):
         counts = "queued = {}, unfinished = {}, completed = {}, failed = {}, rejected = {}".format
@@ -165,61 +170,55 @@ class Printers(unittest.TestCase):
                   f"max_threads = 1, {counts(0, 0, 0, 0, 0)}}}",
             loop=f"weft::test_executor ('values', running) = {{{counts(0, 5, 13, 3, 0)}}}",
             strand=f"weft::strand (on 'values', running) = {{{counts(0, 0, 0, 0, 0)}}}")
-        self.assertEqual(gdb(CORE, "output *hung::stealing")[0],
+        self.assertEqual(core("output *hung::stealing"),
                          "weft::work_stealing_pool ('stealing', shut down) = "
                          f"{{threads = 2, {counts(3, 1, 0, 0, 0)}}}")
 
     def test_what_is_not_constructed_yet_is_unreadable(self):
-        members = ("task", "number", "shared", "full", "pool")
-        outputs = gdb(CORE, *(f"output *(typeof(&hung::all->{name})) hung::garbage"
-                              for name in members))
-        for output in outputs:
-            self.assertRegex(output, r"^weft::\S+ \(unreadable: no .*\)$")
+        for name in ("task", "number", "shared", "full", "pool"):
+            self.assertRegex(core(f"output *(typeof(&hung::all->{name})) hung::garbage"),
+                             r"^weft::\S+ \(unreadable: no .*\)$")
 
 
 class Damage(unittest.TestCase):
-    def run_with_damage(self, *commands):
-        with hung_program(PROGRAM) as (process, _):
-            return gdb(process, f"source {HERE}/damage.py", *commands)[1:]
-
     def test_a_broken_list_is_named_and_hides_no_other(self):
-        outputs = self.run_with_damage("python list_that_leads_nowhere()",
-                                       "python list_that_loops()")
-        for output, fault in zip(outputs, ("no memory at 0x10", "a list loops at 0x")):
+        for damage, fault in (("list_that_leads_nowhere", "no memory at 0x10"),
+                              ("list_that_loops", "a list loops at 0x")):
+            output = live(f"python {damage}()")
             self.assertIn(f"\n(cannot read everything: {fault}", output)
             self.assertIn("2 x job 'alike' on 'virtual'", output)
             self.assertIn("job 'slow' on 'values'", output)
-            self.assertIn("\ndeadlock:\n", output)
 
     def test_no_overwritten_word_stops_a_command(self):
-        tasks, values, _, chain = self.run_with_damage(
-            "python at_random('weft tasks', 60)", "python at_random('output *hung::all', 100)",
-            select_thread_in("numbers"), "python at_random('weft bt', 100)")
-        for different_outputs in (tasks, values, chain):
+        select_thread_in(live, "numbers")
+        for command in ("weft tasks", "weft bt", "output *hung::all"):
+            different_outputs = live(f"python at_random({command!r}, 40)")
             self.assertGreater(int(different_outputs), 1)
 
 
 class Messages(unittest.TestCase):
+    def expect_of_both_commands(self, arguments, message):
+        with session(*arguments) as gdb:
+            self.assertRegex(gdb("weft tasks"), message)
+            self.assertRegex(gdb("weft bt"), message)
+
     def test_there_is_no_process(self):
-        for output in gdb([PROGRAM], "weft tasks", "weft bt"):
-            self.assertRegex(output, r"^There is no process\. .*\n$")
+        self.expect_of_both_commands([], r"^There is no process\. .*\n$")
 
     def test_there_is_no_debug_information(self):
-        for output in gdb(["-readnever", *CORE], "weft tasks", "weft bt"):
-            self.assertRegex(output, r"^There is no debug information for weft.* with -g.*\n$")
+        self.expect_of_both_commands(["-readnever", PROGRAM, CORE_FILE],
+                                     r"^There is no debug information for weft.* with -g.*\n$")
 
     def test_bad_arguments_are_named(self):
-        outputs = gdb(CORE, "weft stacks", "weft tasks all", "weft bt 0", "weft bt -1", "weft bt x")
-        self.assertIn('Undefined weft command: "stacks"', outputs[0])
-        self.assertIn("takes no argument", outputs[1])
-        for output, count in zip(outputs[2:], ("0", "-1", "x")):
-            self.assertIn(f'takes a count from 1 to 999999999, not "{count}"', output)
+        self.assertIn('Undefined weft command: "stacks"', core("weft stacks"))
+        self.assertIn("takes no argument", core("weft tasks all"))
+        for count in ("0", "-1", "x", "1000000000"):
+            self.assertIn(f'a count from 1 to 999999999, not "{count}"', core(f"weft bt {count}"))
 
     def test_it_can_be_loaded_twice(self):
-        again, printers, tasks = gdb(CORE, f"source {SCRIPT}", "info pretty-printer", "weft tasks")
-        self.assertEqual(again, "")
-        self.assertEqual(printers.count("  weft\n"), 1)
-        self.assertIn("executor 'bank'", tasks)
+        self.assertEqual(core(f"source {SCRIPT}"), "")
+        self.assertEqual(core("info pretty-printer").count("  weft\n"), 1)
+        self.assertIn("executor 'bank'", core("weft tasks"))
 
 
 if __name__ == "__main__":

@@ -4,13 +4,14 @@ import ast
 import re
 import unittest
 
-from debugger import ROOT, gdb
+from debugger import ROOT, session
 
 STRING = r'"(?:[^"\\]|\\.)*"'
 
 
 def evaluate(module, expression):
-    output, = gdb([], f"python from weft_gdb.{module} import *; print(repr({expression}))")
+    with session() as gdb:
+        output = gdb(f"python from weft_gdb.{module} import *; print(repr({expression}))")
     return ast.literal_eval(output)
 
 
