@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import re
 
 import gdb
 from weft_gdb import executors, memory, stop_tree
@@ -51,7 +52,7 @@ def words_that_are_read(command):
 
 
 def at_random(command, rounds):
-    """Prints how often the output changed."""
+    """Prints how many different outputs there were."""
     chance = random.Random(1)
     words = words_that_are_read(command)
     outputs = set()
@@ -59,5 +60,7 @@ def at_random(command, rounds):
         garbage = chance.choice([0, 8, 2**64 - 1, chance.getrandbits(64), chance.choice(words),
                                  memory.integer(chance.choice(words))])
         with overwritten(chance.choice(words), garbage):
-            outputs.add(gdb.execute(command, to_string=True))
+            output = gdb.execute(command, to_string=True)
+        assert "Python Exception" not in output, output  # That of a printer does not get out.
+        outputs.add(re.sub(r"\d+\.\d{3} s", "", output))
     print(len(outputs))

@@ -63,8 +63,8 @@ def definition_of(task: Object) -> Site:
     name = short_function_name(name)
     # With clang the first instruction may be of inlined code. With g++ the function may be wrong.
     function = symbols.function_at(resume)
-    is_right = function is not None and short_function_name(function.name) == name
-    return Site(name, place_of(function if is_right else gdb.find_pc_line(resume)))
+    place = place_of(function) if function and short_function_name(function.name) == name else ""
+    return Site(name, place or place_of(gdb.find_pc_line(resume)))
 
 
 def counting_join(join: Object) -> Object:

@@ -6,7 +6,7 @@ from . import exceptions, executors, memory, symbols, waits
 from .objects import Layout, Object
 
 # `future_state::status_`
-READY, TAKEN, CLAIMED, ENDED_CANCELLED, CANCEL_REQUESTED = 1, 2, 32, 512, 64
+READY, TAKEN, CLAIMED, CANCEL_REQUESTED, ENDED_CANCELLED = 1, 2, 32, 64, 512
 
 
 def _pending(state: Object) -> str:
@@ -35,7 +35,7 @@ def _value(state: Object, result_type: gdb.Type) -> gdb.Value | str:
     # A slot begins with the value, also where that is in an optional or a reference_wrapper.
     if result_type.strip_typedefs().code == gdb.TYPE_CODE_REF:
         slot, result_type = memory.integer(slot), result_type.strip_typedefs().target()
-    return gdb.Value(slot).cast(result_type.pointer()).dereference()
+    return memory.value(slot, result_type)
 
 
 def describe(state: Object, result_type: gdb.Type,

@@ -55,3 +55,8 @@ def c_string(address: int) -> str:
     while size <= LONGEST_TEXT and read(address + size, 1) != b"\0":
         size += 1
     return text(address, size)
+
+
+def value(address: int, described: gdb.Type) -> gdb.Value:
+    read(address, 1)  # gdb would fail only as it prints, and blame the script.
+    return gdb.Value(address).cast(described.pointer()).dereference()

@@ -69,7 +69,7 @@ def _channel(value: gdb.Value, described: gdb.Type) -> Description:
         if count := sum(1 for _ in waiters):
             words.append(f"{plural(count, noun)} waiting")
     # Lazily, since gdb stops at `print elements`.
-    return ", ".join(words), ((f"[{index}]", gdb.Value(each).cast(element.pointer()).dereference())
+    return ", ".join(words), ((f"[{index}]", memory.value(each, element))
                               for index, each in enumerate(buffer))
 
 

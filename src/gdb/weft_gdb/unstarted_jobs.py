@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from . import caches, containers, executors, memory, symbols
 from .errors import noting
+from .futures import CLAIMED
 from .memory import WORD
 from .objects import DETAIL, Object, layout_of
 from .text import to_bytes
 
 QUEUED, WAITING_FOR_ROOM, DELAYED, PERIODIC = STATES = (
     "queued", "waiting for room", "delayed", "periodic")
-CLAIMED = 32  # In `future_state::status_`.
 
 
 class Kind(NamedTuple):
@@ -30,7 +30,7 @@ class Census:
     first_due: dict[Kind, int] = field(default_factory=dict)
 
 
-# Each of these is lazy, so that a list that cannot be read hides no other.
+# A state and its jobs, or for `DELAYED` any timers. Lazy, so that a broken list hides no other.
 Source = tuple[str, Iterable[int]]
 
 
