@@ -1,5 +1,5 @@
 # The gdb script, on a program that is built anew with debug information by each compiler.
-weft_needs(Python3 3.10)
+weft_needs(Python3 3.11)
 find_program(WEFT_GDB gdb)
 if(NOT WEFT_GDB)
   message(STATUS "weft: skipping tests/gdb, which needs gdb")

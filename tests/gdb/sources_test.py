@@ -26,7 +26,7 @@ class Sources(unittest.TestCase):
         self.assertCountEqual(subjects, [each.strip('"') for each in overrides])
 
     def test_function_names_are_shortened_as_in_the_dump(self):
-        tests = (ROOT / "tests/diagnostics/function_name_test.cpp").read_text()
+        tests = next((ROOT / "tests").rglob("function_name_test.cpp")).read_text()
         calls = re.findall(rf"expect_name\(({STRING}),\s*({STRING}),\s*({STRING})\)", tests)
         cases = [[ast.literal_eval(each) for each in call] for call in calls]
         self.assertGreater(len(cases), 10)

@@ -5,7 +5,16 @@
 #include <latch>
 #include <utility>
 
+#include <weft/work_stealing_pool.hpp>
+
 namespace hung {
+
+struct values;
+
+// For the tests to print.
+extern values* all;
+extern weft::work_stealing_pool* stealing;
+extern unsigned char* garbage;
 
 /// Nothing is ever destroyed, since the program is killed.
 template <class T, class... Args>

@@ -33,7 +33,9 @@ struct disk_error : tagged, std::out_of_range {
   using std::out_of_range::out_of_range;
 };
 
+namespace {
 weft::task<int> answer() { co_return 42; }  // @answer
+}  // namespace
 
 struct values {
   weft::test_executor loop{{.name = "values"}};
@@ -98,7 +100,9 @@ void make_futures(values& v) {
   try {
     v.rethrown.get();
   } catch (const std::runtime_error&) {
+    return;
   }
+  std::terminate();
 }
 
 void fill_channels(values& v) {
