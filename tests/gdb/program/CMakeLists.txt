@@ -11,6 +11,6 @@ target_link_libraries(hung PRIVATE weft::weft)
 if(WITH_IO)
   target_link_libraries(hung PRIVATE weft::io)
   target_compile_definitions(hung PRIVATE WITH_IO)
-  # The script reads one name from it, and optimising it would double the time of this build.
+  # The script reads one name from it, and optimising it would only slow this build.
   target_compile_options(weft_io PRIVATE -O0)
 endif()

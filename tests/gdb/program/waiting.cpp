@@ -55,7 +55,7 @@ weft::task<> hold_in_scope(weft::mutex& lock) {
   const auto guard = co_await lock.lock();
   const auto body = [&](weft::scope& children) -> weft::task<> {
     children.spawn(lock_either(lock, lock));
-    co_await lock.lock();
+    const auto again = co_await lock.lock();
   };
   co_await weft::with_scope(body);
 }
