@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(weft VERSION 1.0.0 LANGUAGES CXX
+project(weft VERSION 1.1.0 LANGUAGES CXX
         DESCRIPTION "C++20 coroutine executors for Linux: thread pools, work stealing, timers and I/O")
 
 option(WEFT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
