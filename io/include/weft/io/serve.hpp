@@ -94,7 +94,7 @@ class listener_adapter final : public acceptor {
   }
 
   task<> close() override {
-    return call_and_await([this] {
+    return call_and_await([&] {
       if constexpr (requires { listener_.close(); }) return listener_.close();
     });
   }
