@@ -9,6 +9,12 @@ if(TARGET weft::tls)
   target_link_libraries(weft_stress PRIVATE weft::tls OpenSSL::SSL)
   target_compile_definitions(weft_stress PRIVATE WEFT_STRESS_HAS_TLS)
 endif()
+if(TARGET weft::asio)
+  target_link_libraries(weft_stress PRIVATE weft::asio)
+  target_compile_definitions(weft_stress PRIVATE WEFT_STRESS_HAS_ASIO)
+  # Asio has fences, which ThreadSanitizer cannot see.
+  target_compile_options(weft_stress PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+endif()
 
 # A round that times out prints the task dump, before ctest's own timeout strikes.
 # An empty WEFT_IO_BACKEND gives io_uring wherever a ring can be made.

@@ -23,21 +23,31 @@ task<> one_after_another(branch self) {
 
 // A step that is listed twice is taken twice as often.
 constexpr std::array leaves{
-    &sleep_briefly, &sleep_briefly,     &hold_mutex,     &hold_permit,  &meet_at_latch,
-    &pass_messages, &repeat_job,        &keep_promise,   &throw_error,  &select_messages,
-    &select_locks,  &broadcast_values,  &watch_value,    &pass_batches, &share_lock,
-    &share_job,     &take_as_completed, &talk_in_memory, &call_back,
+    &sleep_briefly,   &sleep_briefly,     &hold_mutex,
+    &hold_permit,     &meet_at_latch,     &pass_messages,
+    &repeat_job,      &keep_promise,      &throw_error,
+    &select_messages, &select_locks,      &broadcast_values,
+    &watch_value,     &pass_batches,      &share_lock,
+    &share_job,       &take_as_completed, &talk_in_memory,
+    &call_back,       &select_task_arms,  &pass_through_buffers,
+    &await_foreign,
 #ifdef WEFT_STRESS_HAS_TLS
-    &talk_over_tls,
+    &talk_over_tls,   &serve_over_tls,    &cut_handshakes_short,
 #endif
 };
-constexpr std::array io_leaves{&talk_over_tcp,        &talk_over_pair,
-                               &close_under_reader,   &serve_clients,
-                               &select_sockets,       &exchange_datagrams,
-                               &use_file_in_turn,     &use_file_at_once,
-                               &race_addresses,       &exchange_datagram_batches,
-                               &copy_through_sockets, &run_child_process,
-                               &end_child_process,    &borrow_descriptor};
+constexpr std::array io_leaves{
+    &talk_over_tcp,          &talk_over_pair,
+    &close_under_reader,     &serve_clients,
+    &select_sockets,         &exchange_datagrams,
+    &use_file_in_turn,       &use_file_at_once,
+    &race_addresses,         &exchange_datagram_batches,
+    &copy_through_sockets,   &run_child_process,
+    &end_child_process,      &borrow_descriptor,
+    &select_descriptor_arms, &select_signal,
+#ifdef WEFT_STRESS_HAS_ASIO
+    &talk_through_asio,      &await_asio_timer,
+#endif
+};
 constexpr std::array forks{
     &fork_two,          &fork_two,          &fork_two,         &fork_many,
     &fork_deeply,       &open_scope,        &loop_in_parallel, &race,
@@ -45,7 +55,12 @@ constexpr std::array forks{
     &one_after_another, &switch_executors,  &switch_executors, &switch_executors,
     &run_job,           &await_job,         &detach_job,       &race_many,
     &sort_and_scan,     &with_label,        &with_label,       &use_own_strand,
-    &call_blocking,     &consume_generator, &map_in_order};
+    &call_blocking,     &consume_generator, &map_in_order,     &visit_generator,
+    &fork_into_range,
+#ifdef WEFT_STRESS_HAS_ASIO
+    &await_asio_spawn,
+#endif
+};
 
 step next_step(branch& self) {
   if (self.budget > 0) {

@@ -90,6 +90,7 @@ task<> maybe_cut_short(world& shared, random_source rng, task<> child);
 // The steps.
 task<> fork_two(branch self);
 task<> fork_many(branch self);
+task<> fork_into_range(branch self);
 task<> fork_deeply(branch self);
 task<> loop_in_parallel(branch self);
 task<> sort_and_scan(branch self);
@@ -122,10 +123,14 @@ task<> share_lock(branch self);
 task<> select_messages(branch self);
 task<> select_locks(branch self);
 task<> select_sockets(branch self);
+task<> select_task_arms(branch self);
+task<> select_descriptor_arms(branch self);
+task<> select_signal(branch self);
 task<> race_many(branch self);
 
 task<> consume_generator(branch self);
 task<> map_in_order(branch self);
+task<> visit_generator(branch self);
 task<> share_job(branch self);
 task<> take_as_completed(branch self);
 
@@ -133,6 +138,9 @@ task<> talk_over_tcp(branch self);
 task<> talk_over_pair(branch self);
 task<> talk_in_memory(branch self);
 task<> talk_over_tls(branch self);
+task<> cut_handshakes_short(branch self);
+task<> serve_over_tls(branch self);
+task<> pass_through_buffers(branch self);
 task<> close_under_reader(branch self);
 task<> serve_clients(branch self);
 task<> race_addresses(branch self);
@@ -149,5 +157,10 @@ task<> end_child_process(branch self);
 
 task<> call_back(branch self);
 task<> borrow_descriptor(branch self);
+task<> await_foreign(branch self);
+
+task<> talk_through_asio(branch self);
+task<> await_asio_timer(branch self);
+task<> await_asio_spawn(branch self);
 
 }  // namespace weft::stress

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <vector>
 
@@ -90,6 +91,18 @@ task<> fork_many(branch self) {
   for (const auto& result : results) check(*result == expected++, "when_all keeps the order");
 }
 
+task<> fork_into_range(branch self) {
+  const stays_home guard;
+  const int count = self.rng.between(0, std::min(self.budget, 6));
+  std::array<task<std::unique_ptr<int>>, 6> children;
+  for (int i = 0; i < count; ++i) children.at(i) = grow_and_give(self.child(count), i);
+  std::array<std::unique_ptr<int>, 6> room;
+  const auto results = co_await when_all(std::span(children).first(count), room);
+  check(std::ssize(results) == count, "when_all fills a place for each child");
+  int expected = 0;
+  for (const auto& result : results) check(*result == expected++, "when_all keeps the order");
+}
+
 task<> fork_deeply(branch self) {
   const stays_home guard;
   const int depth = self.rng.below(9);
@@ -104,6 +117,9 @@ task<> loop_in_parallel(branch self) {
   const int steps = self.rng.below(2000);
   const int sum = co_await parallel_reduce(0, steps, 0, std::identity(), std::plus<>());
   check(sum == steps * (steps - 1) / 2, "parallel_reduce takes each step once");
+  const auto length = [](int from, int to) { return to - from; };
+  const int covered = co_await parallel_reduce(0, steps, 0, length, std::plus<>());
+  check(covered == steps, "sub-ranges cover a loop once");
 
   std::vector<random_source> sources;
   for (int left = self.rng.between(1, 5); left > 0; --left) sources.push_back(self.rng.split());

@@ -1,8 +1,11 @@
-// Steps that wait for another library: for its callback, and for its descriptor.
+// Steps that wait for another library: for its callback, its awaitable and its descriptor.
 
 #include <sys/socket.h>
 
+#include <coroutine>
+#include <exception>
 #include <future>
+#include <memory>
 #include <utility>
 
 #include <weft/io.hpp>
@@ -36,6 +39,35 @@ task<> call_library(world& shared, random_source rng) {
   }
 }
 
+/// Another library's awaitable. Its task is resumed as a job's captures end, so also if that job is
+/// refused or dropped.
+class foreign_delay : public std::suspend_always {
+ public:
+  foreign_delay(world& shared, random_source& rng)
+      : shared_(&shared), library_(&shared.any_unbounded(rng)), delay_(rng.short_duration()) {}
+
+  void await_suspend(std::coroutine_handle<> waiter) const {
+    const auto resume = [](void* frame) { std::coroutine_handle<>::from_address(frame).resume(); };
+    const std::shared_ptr<void> resumer(waiter.address(), resume);
+    try {
+      static_cast<void>(library_->schedule_after(delay_, [resumer] {}));
+    } catch (...) {  // Thrown on, it would resume the task a second time.
+      shared_->absorb(std::current_exception());
+    }
+  }
+
+ private:
+  world* shared_;
+  executor* library_;
+  any_duration delay_;
+};
+
+task<> delay_in_library(world& shared, random_source rng) {
+  const stays_home guard;
+  const foreign_delay delay(shared, rng);
+  co_await delay;
+}
+
 task<> wait_and_peek(int fd) {
   const stays_home guard;
   co_await io::wait_readable(fd);
@@ -53,6 +85,11 @@ task<> write_later(io::unix_stream& sink, random_source rng) {
 task<> call_back(branch self) {
   task<> call = call_library(self.shared, self.rng.split());
   co_await maybe_cut_short(self.shared, self.rng.split(), std::move(call));
+}
+
+task<> await_foreign(branch self) {
+  task<> waiting = delay_in_library(self.shared, self.rng.split());
+  co_await maybe_cut_short(self.shared, self.rng.split(), std::move(waiting));
 }
 
 task<> borrow_descriptor(branch self) {

@@ -100,6 +100,20 @@ task<> map_in_order(branch self) {
   co_await with_scope(body);
 }
 
+task<> visit_generator(branch self) {
+  const stays_home guard;
+  const int count = self.rng.between(1, 4);
+  const random_source delays = self.rng.split();
+  relaxed_counter sum;
+  const auto visit = [&](boxed_number number) {
+    sum.add(*number + 1);
+    return random_delay(delays);
+  };
+  generator<boxed_number> numbers = grow_and_count(self.child(), count);
+  co_await for_each(numbers, self.rng.between(1, 3), visit);
+  check(sum.get() == count * (count + 1) / 2, "for_each visits each value of a generator once");
+}
+
 task<> share_job(branch self) {
   const stays_home guard;
   const shared_future<int> job =

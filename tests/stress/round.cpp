@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <memory>
+#include <stop_token>
 #include <string>
 #include <thread>
 #include <vector>
@@ -41,7 +42,7 @@ class client {
   void act(executor& target) {
     branch tree = any_root(shared_, rng_);
     const random_source victim = rng_.split();
-    switch (rng_.below(8)) {
+    switch (rng_.below(9)) {
       case 0:
         target.execute([tree = std::move(tree)]() mutable { return grow(tree.child()); });
         break;
@@ -52,6 +53,9 @@ class client {
         jobs_.cancel_any(victim);
         break;
       case 3:
+        wait_until_interrupted(target, std::move(tree));
+        break;
+      case 4:
         if (auto* const pool = dynamic_cast<work_stealing_pool*>(&target)) {
           pool->block_on(grow(std::move(tree)));
           break;
@@ -59,6 +63,35 @@ class client {
         [[fallthrough]];
       default:
         jobs_.submit(target, std::move(tree));
+    }
+  }
+
+  template <class Future>
+  void get_until_stopped(Future& job, const std::stop_token& token) {
+    if (rng_.one_in(2)) {
+      job.wait_interruptibly(token);
+      check(job.is_ready(), "a wait that returns has seen the job end");
+    }
+    job.get_interruptibly(token);
+  }
+
+  void wait_until_interrupted(executor& target, branch tree) {
+    std::stop_source interrupt;
+    const std::stop_token token = interrupt.get_token();
+    static_cast<void>(shared_.any_unbounded(rng_).schedule_after(
+        rng_.short_duration(), [interrupt]() mutable { interrupt.request_stop(); }));
+    future<> job = target.spawn(grow(std::move(tree)), {}, token);
+    const shared_future<> copy = rng_.one_in(2) ? job.share() : shared_future<>();
+    try {
+      if (copy.valid()) {
+        get_until_stopped(copy, token);
+      } else {
+        get_until_stopped(job, token);
+      }
+    } catch (...) {
+      check(token.stop_requested() || job.is_ready() || copy.is_ready(),
+            "a wait ends only for a reason");
+      shared_.absorb(std::current_exception());
     }
   }
 

@@ -8,6 +8,9 @@
 
 #include <array>
 #include <chrono>
+#include <optional>
+#include <stop_token>
+#include <string>
 #include <system_error>
 #include <utility>
 
@@ -53,7 +56,73 @@ task<> close_later(tls::stream& target, random_source rng) {
   co_await target.close();
 }
 
+/// Drops the stream at once, so the other end may fail even if neither was cut short.
+task<> shake_hands(task<tls::stream> handshake) {
+  const stays_home guard;
+  try {
+    const tls::stream secured = co_await handshake;
+    check(secured.is_open(), "a handshake that returns has succeeded");
+  } catch (const std::system_error& error) {
+    check(error.code() == tls::errc::truncated || error.code() == std::errc::broken_pipe,
+          error.what());
+  }
+}
+
+/// A listener of the user's own, which has no `close`.
+struct memory_listener {
+  task<io::memory_stream> accept() {
+    std::optional<io::memory_stream> next = co_await backlog.receive();
+    co_return std::move(next).value_or(io::memory_stream());
+  }
+
+  channel<io::memory_stream> backlog{unbounded};
+};
+
+task<> greet_and_see_off(tls::stream peer, std::stop_token draining) {
+  const stays_home guard;
+  co_await peer.write_all("hi\n");
+  co_await select(draining);
+  co_await peer.write_all("bye");
+}
+
+task<> stay_until_drained(memory_listener& listener, latch& greeted, std::stop_source& drain) {
+  const stays_home guard;
+  auto ends = io::memory_stream::pair();
+  co_await listener.backlog.send(std::move(ends.second));
+  tls::stream peer = co_await tls::connect(contexts.client, std::move(ends.first), "localhost");
+  io::buffered_reader reader(peer);
+  const std::optional<std::string> greeting = co_await reader.read_line();
+  check(greeting == "hi", "a server greets each client");
+  greeted.count_down();
+  co_await greeted.wait();
+  drain.request_stop();
+  const std::string rest = co_await reader.read_to_end(100);
+  check(rest == "bye", "a drain reaches each handler, whose stream then ends in order");
+  co_await peer.close();
+}
+
 }  // namespace
+
+/// If a handshake that is cancelled left its stream open, the other would never end.
+task<> cut_handshakes_short(branch self) {
+  auto ends = io::memory_stream::pair({.capacity = self.rng.between(64, 4096)});
+  task<> client = shake_hands(tls::connect(contexts.client, std::move(ends.first), "localhost"));
+  task<> server = shake_hands(tls::accept(contexts.server, std::move(ends.second)));
+  co_await when_all(maybe_cut_short(self.shared, self.rng.split(), std::move(client)),
+                    maybe_cut_short(self.shared, self.rng.split(), std::move(server)));
+}
+
+task<> serve_over_tls(branch self) {
+  memory_listener listener;
+  latch greeted(2);
+  std::stop_source drain;
+  const io::serve_options options{.grace_period = std::chrono::hours(1)};
+  task<> server =
+      tls::serve(listener, contexts.server, &greet_and_see_off, options, drain.get_token());
+  // Shielded, since an end that is cancelled fails the other.
+  co_await shield(when_all(std::move(server), stay_until_drained(listener, greeted, drain),
+                           stay_until_drained(listener, greeted, drain)));
+}
 
 task<> talk_over_tls(branch self) {
   auto ends = io::memory_stream::pair({.capacity = self.rng.between(2048, 32'768)});

@@ -1,5 +1,7 @@
 #include "stress/world.hpp"
 
+#include <poll.h>
+
 #include <array>
 #include <chrono>
 #include <functional>
@@ -24,6 +26,14 @@ thread_factory unreliable_factory(random_source rng) {
     if (rng.one_in(3)) throw no_thread_error();
     return std::thread(std::move(body));
   };
+}
+
+void run_to_end(run_loop& loop) { loop.run(); }
+
+/// As another library's event loop would.
+void poll_to_end(run_loop& loop) {
+  pollfd watched{.fd = loop.native_handle(), .events = POLLIN, .revents = 0};
+  for (loop.poll(); !loop.is_terminated(); loop.poll()) ::poll(&watched, 1, -1);
 }
 
 queue_spec any_queue(random_source& rng) {
@@ -64,16 +74,16 @@ world::world(random_source rng, int workers) : uses_io(!rng.one_in(3)), workers_
     thread_pools_.push_back(pool.get());
     executors_.push_back(std::move(pool));
   }
-  if (rng.one_in(2)) add_run_loop();
+  if (rng.one_in(2)) add_run_loop(rng.one_in(2));
   for (int left = rng.below(3); left > 0; --left) add_strand(*rng.pick(executors_));
   for (const auto& each : executors_) all_.push_back(each.get());
 }
 
 world::world() = default;
 
-void world::add_run_loop() {
+void world::add_run_loop(bool is_polled) {
   auto loop = std::make_unique<run_loop>(run_loop_options{.on_error = absorber()});
-  loop_thread_ = std::jthread([&same = *loop] { same.run(); });
+  loop_thread_ = std::jthread(is_polled ? &poll_to_end : &run_to_end, std::ref(*loop));
   unbounded_.push_back(executors_.emplace_back(std::move(loop)).get());
 }
 

@@ -94,7 +94,7 @@ class world {
 
  private:
   std::unique_ptr<thread_pool> make_thread_pool(random_source& rng);
-  void add_run_loop();
+  void add_run_loop(bool is_polled);
   void add_strand(executor& base);
   thread_pool_options overflow_options();
   error_handler absorber();
