@@ -14,7 +14,7 @@ endif()
 weft_install_layer(coro weft-coro "Tasks, fork-join, cancellation, locks and channels")
 weft_install_layer(weft weft "Thread pools, work stealing, futures and timers"
                    PUBLIC weft-coro PRIVATE spdlog ${hwloc_module})
-weft_install_layer(io weft-io "Sockets, files and signals on io_uring or epoll"
+weft_install_layer(io weft-io "Sockets, files, signals and child processes on io_uring or epoll"
                    PUBLIC weft PRIVATE liburing)
 
 # The program stays beside its modules, and bin/ gets a relative link to it.

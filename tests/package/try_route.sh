@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # usage: try_route.sh find_package|fetch_content|pkg_config|deb BUILD_FOLDER PROGRAM.cpp
 #
-# Builds and runs PROGRAM.cpp in a temporary folder, getting weft by that route.
+# Builds and runs PROGRAM.cpp in a temporary folder, getting weft by that route. It gets the
+# linkage and the optional parts of BUILD_FOLDER.
 set -euo pipefail
 
 route=$1
@@ -20,8 +21,16 @@ install_weft() {
   mv staging prefix
 }
 
-has_asio() { [[ -e $build/pkgconfig/weft-asio.pc ]]; }
-has_tls() { [[ -e $build/pkgconfig/weft-tls.pc ]]; }
+fail() { echo "$*" >&2; exit 1; }
+cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
+on_or_off() { if cached "$1" | grep -qixE 'on|1|y|yes|true'; then echo ON; else echo OFF; fi; }
+links() { [[ $(ldd "out/$1") == *"$2"* ]]; }
+
+# Each needs a program consumer/with_PART.cpp, so a new part cannot go untried.
+mapfile -t parts < <(find "$build" -maxdepth 2 -path "$build/pkgconfig/weft-*.pc" |
+  sed 's/.*weft-//; s/[.]pc$//' | grep -vxE 'coro|io')
+shared=$(on_or_off BUILD_SHARED_LIBS)
+use_hwloc=$(on_or_off WEFT_USE_HWLOC)
 
 is_gcc_12() {
   "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1 <<'END'
@@ -47,16 +56,7 @@ build_consumer() {
   cmake -S consumer -B out -DCMAKE_EXE_LINKER_FLAGS="${LDFLAGS:-} -Wl,--no-as-needed" "$@"
   cmake --build out
   out/without_io
-  if [[ $(ldd out/without_io) == *liburing* ]]; then
-    echo "a program without I/O links liburing" >&2
-    exit 1
-  fi
-  if [[ $(ldd out/main) == *libssl* ]]; then
-    echo "a program without TLS links OpenSSL" >&2
-    exit 1
-  fi
-  if has_asio; then out/with_asio; fi
-  if has_tls; then out/with_tls; fi
+  if links without_io liburing; then fail "a program without I/O links liburing"; fi
   expect_refusal cmake --build out --target awaits
 }
 
@@ -67,6 +67,19 @@ build_by_pkg_config() {
   # shellcheck disable=SC2086  # Each holds several words.
   "${CXX:-c++}" -std=c++20 ${CXXFLAGS:-} "consumer/$1.cpp" $flags ${LDFLAGS:-} \
     -Wl,-rpath,"$modules/.." -o "out/$1"
+}
+
+# expect_declared MODULE FIELD...: the package of each other library that the pkg-config module
+# MODULE requires is in one of these fields of the .deb.
+expect_declared() {
+  local declared required owner
+  declared=$(dpkg --field packages/*.deb "${@:2}")
+  for required in $(sed -n 's/^Requires[.a-z]*://p' "$(find root -name "$1.pc")"); do
+    [[ $required != weft* ]] || continue
+    owner=$(dpkg --search "$(pkg-config --path "$required")")
+    [[ " ${declared//[,$'\n']/ } " == *" ${owner%%:*} "* ]] ||
+      fail "$1 needs ${owner%%:*}, which the .deb lacks in: ${*:2}"
+  done
 }
 
 case $route in
@@ -86,27 +99,18 @@ case $route in
     git -C weft init -q -b main
     git -C weft add .
     git -C weft -c user.name=test -c user.email=test@localhost -c commit.gpgsign=false commit -qm weft
-    # This route compiles weft anew, so it is the one to do without hwloc.
-    build_consumer -DWEFT_URL="file://$work/weft" -DWEFT_USE_HWLOC=OFF -DCMAKE_UNITY_BUILD=ON \
-      -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-    if [[ $(ldd out/main) == *libhwloc* ]]; then
-      echo "a build without hwloc links it" >&2
-      exit 1
-    fi
+    # This route compiles weft anew, so it is the one to do without hwloc. An archive keeps it,
+    # since there the user's own targets have to link it.
+    if [[ $shared == ON ]]; then use_hwloc=OFF; fi
+    build_consumer -DWEFT_URL="file://$work/weft" -DBUILD_SHARED_LIBS="$shared" \
+      -DWEFT_USE_HWLOC="$use_hwloc" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
     ;;
   pkg_config)
     install_weft
     modules=$(dirname "$(find "$work/prefix" -name weft-io.pc)")
     mkdir out
     build_by_pkg_config main weft-io
-    if has_asio; then
-      build_by_pkg_config with_asio weft-asio
-      out/with_asio
-    fi
-    if has_tls; then
-      build_by_pkg_config with_tls weft-tls
-      out/with_tls
-    fi
+    for part in "${parts[@]}"; do build_by_pkg_config "with_$part" "weft-$part"; done
     expect_refusal prefix/bin/weft-check-awaits consumer/awaits.cxx
     ;;
   deb)
@@ -116,6 +120,8 @@ case $route in
     build_consumer -DCMAKE_PREFIX_PATH="$work/root/usr"
     expect_refusal root/usr/bin/weft-check-awaits consumer/awaits.cxx
     [[ $(dpkg --field packages/*.deb Recommends) == python3* ]]
+    for module in weft-coro weft weft-io; do expect_declared $module Depends; done
+    for part in "${parts[@]}"; do expect_declared "weft-$part" Depends Suggests; done
     ;;
   *)
     echo "there is no route '$route'" >&2
@@ -124,3 +130,15 @@ case $route in
 esac
 
 out/main
+for part in "${parts[@]}"; do "out/with_$part"; done
+
+if links main libssl; then fail "a program without TLS links OpenSSL"; fi
+if [[ $use_hwloc == ON ]] && pkg-config --exists 'hwloc >= 2.8'; then
+  links main libhwloc || fail "a build with hwloc does not link it"
+elif links main libhwloc; then
+  fail "a build without hwloc links it"
+fi
+if [[ $shared == ON ]]; then
+  soname=libweft.so.$(cached CMAKE_PROJECT_VERSION_MAJOR).$(cached CMAKE_PROJECT_VERSION_MINOR)
+  links main "$soname " || fail "the program does not ask for $soname"
+fi

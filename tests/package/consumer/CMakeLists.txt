@@ -33,17 +33,14 @@ target_link_libraries(awaits PRIVATE weft::coro)
 weft_check_awaits(awaits)
 
 add_executable(without_io without_io.cpp)
-target_link_libraries(without_io PRIVATE weft::weft $<TARGET_NAME_IF_EXISTS:weft::prometheus>)
+target_link_libraries(without_io PRIVATE weft::weft)
 
-if(TARGET weft::asio)
-  add_executable(with_asio with_asio.cpp)
-  target_link_libraries(with_asio PRIVATE weft::asio)
-endif()
-
-if(TARGET weft::tls)
-  add_executable(with_tls with_tls.cpp)
-  target_link_libraries(with_tls PRIVATE weft::tls)
-endif()
+foreach(part asio prometheus tls)
+  if(TARGET weft::${part})
+    add_executable(with_${part} with_${part}.cpp)
+    target_link_libraries(with_${part} PRIVATE weft::${part})
+  endif()
+endforeach()
 
 # These properties take in whatever the linked targets pass on.
 set(leaked "$<TARGET_PROPERTY:main,COMPILE_OPTIONS>$<TARGET_PROPERTY:main,COMPILE_DEFINITIONS>")
