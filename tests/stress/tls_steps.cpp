@@ -85,9 +85,11 @@ task<> greet_and_see_off(tls::stream peer, std::stop_token draining) {
   co_await peer.write_all("bye");
 }
 
-task<> stay_until_drained(memory_listener& listener, latch& greeted, std::stop_source& drain) {
+task<> stay_until_drained(memory_listener& listener, latch& greeted, std::stop_source& drain,
+                          random_source rng) {
   const stays_home guard;
-  auto ends = io::memory_stream::pair();
+  co_await random_delay(rng.split());
+  auto ends = io::memory_stream::pair({.max_read_size = rng.between(16, 4096)});
   co_await listener.backlog.send(std::move(ends.second));
   tls::stream peer = co_await tls::connect(contexts.client, std::move(ends.first), "localhost");
   io::buffered_reader reader(peer);
@@ -120,8 +122,9 @@ task<> serve_over_tls(branch self) {
   task<> server =
       tls::serve(listener, contexts.server, &greet_and_see_off, options, drain.get_token());
   // Shielded, since an end that is cancelled fails the other.
-  co_await shield(when_all(std::move(server), stay_until_drained(listener, greeted, drain),
-                           stay_until_drained(listener, greeted, drain)));
+  co_await shield(when_all(std::move(server),
+                           stay_until_drained(listener, greeted, drain, self.rng.split()),
+                           stay_until_drained(listener, greeted, drain, self.rng.split())));
 }
 
 task<> talk_over_tls(branch self) {
