@@ -21,7 +21,7 @@ inline int parse_port(std::string_view text) {
   std::uint16_t port = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), port);
   if (error != std::errc() || end != text.data() + text.size()) {
-    throw std::invalid_argument("'" + std::string(text) + "' is not a port from 0 to 65535");
+    throw std::invalid_argument('\'' + std::string(text) + "' is not a port from 0 to 65535");
   }
   return port;
 }

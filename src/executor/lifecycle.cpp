@@ -129,7 +129,7 @@ bool executor_lifecycle::stop_and_join() noexcept {
   if (is_thread_of(&host_) || thread_starter::has_started_this_thread(host_.log()) ||
       task_belongs_to(host_)) {
     if (!is_exiting_from_job()) {
-      die("'" + std::string(host_.name()) +
+      die('\'' + std::string(host_.name()) +
           "' was destroyed by one of its own tasks, and would wait for that task for ever. Call "
           "shutdown() there, and destroy it from outside.");
     }

@@ -63,7 +63,7 @@ thread_handle thread_starter::start(std::function<void()> work, std::function<vo
   sigorset(&blocked, &blocked, &creator_signals_);
   const signal_mask_guard inherited(SIG_SETMASK, blocked);
   if (!factory_.custom_) {
-    return {factory_.options_.name, "-" + std::to_string(++started_), factory_.options_,
+    return {factory_.options_.name, '-' + std::to_string(++started_), factory_.options_,
             std::move(body)};
   }
   std::thread thread = factory_.start_([body = std::move(body)] { run_after_ended_threads(body); });

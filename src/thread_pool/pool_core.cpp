@@ -62,11 +62,14 @@ void pool_core::apply(pool_limits limits) noexcept {
 
 int pool_core::concurrency() const noexcept { return concurrency_.load(std::memory_order_relaxed); }
 
-void pool_core::reconfigure(thread_pool_changes changes) {
-  std::shared_ptr<const rejection_policy> old_policy;  // Destroyed after the lock is released.
+void pool_core::reconfigure(const thread_pool_changes& changes) {
+  // A handler is the user's code, so it is copied and destroyed outside the lock.
+  std::shared_ptr<const rejection_policy> old_policy;
+  std::shared_ptr<const rejection_policy> new_policy;
+  if (changes.on_reject) new_policy = std::make_shared<rejection_policy>(*changes.on_reject);
   const locked guard(*this);
   old_policy = limits_.on_reject;
-  apply(limits_.with(std::move(changes)));
+  apply(limits_.with(changes, new_policy ? new_policy : old_policy));
 
   start_threads_for_queue();
   admit_blocked();

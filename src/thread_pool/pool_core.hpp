@@ -44,7 +44,7 @@ class pool_core final : public executor_core {
   pool_core(thread_pool_options options, pool_limits limits, int cpus);
 
   int prestart(int at_most);
-  void reconfigure(thread_pool_changes changes);
+  void reconfigure(const thread_pool_changes& changes);
 
   void post(work& item) noexcept override;
   void requeue(work& item) noexcept override;

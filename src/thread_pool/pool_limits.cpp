@@ -43,16 +43,15 @@ pool_limits pool_limits::from(const thread_pool_options& options) {
                     .on_reject = std::make_shared<rejection_policy>(options.on_reject)});
 }
 
-pool_limits pool_limits::with(thread_pool_changes changes) const {
+pool_limits pool_limits::with(const thread_pool_changes& changes,
+                              std::shared_ptr<const rejection_policy> policy) const {
   return validated({.core_threads = changes.core_threads.value_or(core_threads),
                     .max_threads = changes.max_threads.value_or(max_threads),
                     .keep_alive = changes.keep_alive.value_or(keep_alive).get(),
                     .allow_core_timeout = changes.allow_core_timeout.value_or(allow_core_timeout),
                     .growth = growth,
                     .queue = {queue.order, changes.queue_capacity.value_or(queue.capacity)},
-                    .on_reject = changes.on_reject.has_value() ? std::make_shared<rejection_policy>(
-                                                                     std::move(*changes.on_reject))
-                                                               : on_reject});
+                    .on_reject = std::move(policy)});
 }
 
 bool pool_limits::can_reach_max() const noexcept {

@@ -11,7 +11,9 @@ namespace weft::detail {
 struct pool_limits {
   /// These throw `std::invalid_argument` naming the field.
   static pool_limits from(const thread_pool_options& options);
-  [[nodiscard]] pool_limits with(thread_pool_changes changes) const;
+  /// `policy` stands in for `changes.on_reject`.
+  [[nodiscard]] pool_limits with(const thread_pool_changes& changes,
+                                 std::shared_ptr<const rejection_policy> policy) const;
 
   /// False where the queue never fills, so that the pool never grows past its core size.
   [[nodiscard]] bool can_reach_max() const noexcept;

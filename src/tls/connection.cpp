@@ -88,7 +88,7 @@ task<std::size_t> tls_connection::drive(const char* call, bool is_transfer, Atte
     status ended;
     if (tried.next == tls_engine::need::failed) {
       const char* const cause = tried.failure.cause;
-      ended = errors.failure(tried.failure.code, 0, cause ? "(" + std::string(cause) + ")" : "");
+      ended = errors.failure(tried.failure.code, 0, cause ? '(' + std::string(cause) + ")" : "");
     } else if (tried.next == tls_engine::need::output) {
       ended = co_await try_await(send());
     } else if (!has_turn) {

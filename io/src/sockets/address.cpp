@@ -161,7 +161,7 @@ std::string endpoint::address() const {
 }
 
 std::string endpoint::to_string() const {
-  return (is_v6_ ? "[" + address() + "]:" : address() + ":") + std::to_string(port_);
+  return (is_v6_ ? '[' + address() + "]:" : address() + ":") + std::to_string(port_);
 }
 
 }  // namespace weft::io
