@@ -51,8 +51,8 @@ class test_executor final : public executor {
   /// time as the next deadline is away, and at least a second. Sockets and promises do not hold it.
   ///
   /// If nothing is ready, no timer is pending and nothing outside is awaited, the task is cancelled
-  /// and `deadlock_error` is thrown. So it is, whatever timers are pending, if it depends on a
-  /// cycle of waits for locks and jobs that outlasts 10,000 deadlines.
+  /// and `deadlock_error` is thrown. So it is beside periodic jobs, if the task depends on a cycle
+  /// of waits for locks and jobs that they do not break; see docs/timers.md.
   template <awaitable A>
   await_result_t<A> block_on(A&& awaited) {
     require_not_running("block_on");

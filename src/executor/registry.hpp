@@ -12,7 +12,8 @@ namespace registry {
 void add(executor_core& core) noexcept;
 void remove(executor_core& core) noexcept;
 
-/// No executor is destroyed meanwhile.
+/// One walk runs at a time. The executor that it visits is not destroyed meanwhile, but others may
+/// come and go, so that a slow visit holds up no `sync_wait`.
 void for_each(const std::function<void(executor_core&)>& visit);
 
 }  // namespace registry

@@ -128,7 +128,7 @@ std::string lock_report::cycles_behind(std::span<const wait* const> waits) {
     return std::ranges::any_of(cycle, [&](vertex_id id) -> bool { return stuck[id]; });
   });
   return describe(dependencies.cycles(stuck), "deadlock") +
-         describe(others, "cycle of waits, which a timeout or another task may end");
+         describe(others, "deadlock, unless a timeout or another task ends it");
 }
 
 }  // namespace weft::detail

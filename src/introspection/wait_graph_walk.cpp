@@ -163,6 +163,11 @@ class graph_walk {
   bool add_lock(const lock_waiter& waiter, std::vector<wait_graph::need>& needs) {
     const lock_inspection lock(waiter);
     if (!lock) return false;
+    // One that was released during the walk is in no cycle. To copy its holders again for each
+    // waiter would take their number squared.
+    if (first_epochs_.try_emplace(&waiter.queue(), lock.epoch()).first->second != lock.epoch()) {
+      return false;
+    }
     needs.push_back(
         {.lock = &waiter.queue(), .epoch = lock.epoch(), .writer_ahead = lock.writer_ahead()});
     const auto [known, is_new] = graph_.locks.try_emplace(lock.epoch());
@@ -181,6 +186,7 @@ class graph_walk {
   wait_graph& graph_;
   std::vector<surroundings> path_;
   std::unordered_map<const join*, join_record> joins_;
+  std::unordered_map<const wait_queue*, std::uint64_t> first_epochs_;
   deferred_error errors_;
 };
 

@@ -1,8 +1,11 @@
 #include "run_loop/deadlock_watch.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <new>
 #include <utility>
+
+#include <weft/detail/timed_job.hpp>
 
 #include "executor/registry.hpp"
 
@@ -34,21 +37,33 @@ bool deadlock_watch::look() {
     suspect_.reset();
     return false;
   }
-  if (suspect_.has_value()) return executor_.now() >= earliest_verdict_;
-  earliest_verdict_ = last_deadline();
-  suspect_ = std::move(graph);
-  return false;
+  const pending_timers timers = find_timers();
+  if (!suspect_.has_value()) {
+    suspect_ = std::move(graph);
+    earliest_verdict_ = timers.last_deadline;
+    looks_at_suspect_ = 0;
+    return false;
+  }
+  // Out of step with a periodic job that sleeps in each run, which could be asleep at every look.
+  moves_until_look_ += ++looks_at_suspect_;
+  return timers.are_all_periodic &&
+         (executor_.now() >= earliest_verdict_ || looks_at_suspect_ >= most_looks);
 }
 
-time_point deadlock_watch::last_deadline() const {
-  time_point last = executor_.now();
-  const auto note = [&](const timer& entry) {
-    if (entry.deadline != time_point::max()) last = std::max(last, entry.deadline);
-  };
-  registry::for_each([&](executor_core& each) {  // One walk at a time: a dump may be under way.
-    if (&each == &executor_) each.task_driver().timers().for_each(note);
+deadlock_watch::pending_timers deadlock_watch::find_timers() const {
+  pending_timers found{.last_deadline = executor_.now()};
+  registry::for_each([&](executor_core& each) {
+    const auto note = [&](const timer& entry) {
+      if (entry.deadline == time_point::max()) return;
+      if (!entry.starts_job() || !static_cast<const timed_job&>(entry).repeats()) {
+        found.are_all_periodic = false;
+      } else if (&each == &executor_) {
+        found.last_deadline = std::max(found.last_deadline, entry.deadline);
+      }
+    };
+    each.for_each_driver([&](driver& one) { one.timers().for_each(std::ref(note)); });
   });
-  return last;
+  return found;
 }
 
 }  // namespace weft::detail

@@ -122,6 +122,32 @@ TEST_F(BehindAPeriodicJob, SoDoesADelayedJobHoweverLate) {
   EXPECT_TRUE(one.is_cancelled());
 }
 
+TEST_F(BehindAPeriodicJob, AndATaskThatSleepsMoreThanOnce) {
+  auto one = test.spawn(forwards());
+  const auto supervise = [&]() -> task<> {
+    for (int i = 0; i < 3; ++i) co_await weft::sleep_for(late / 2 * 1ms);
+    one.cancel();
+  };
+  test.spawn(supervise());
+  test.block_on(backwards());
+  EXPECT_TRUE(one.is_cancelled());
+}
+
+TEST_F(BehindAPeriodicJob, ATimerOnAnotherExecutorPutsTheVerdictOff) {
+  weft::test_executor other;
+  auto timer = other.schedule_after(1h, [] {});
+  at_tick(late, [&] { timer.cancel(); });
+  EXPECT_THROW(test.block_on(both()), weft::deadlock_error);
+  EXPECT_GT(ticks, late);
+}
+
+TEST_F(BehindAPeriodicJob, ARarePeriodicJobDoesNotHideTheCycle) {
+  bool has_run = false;
+  test.schedule_at_fixed_rate(720h, 720h, [&] { has_run = true; });
+  EXPECT_THROW(test.block_on(both()), weft::deadlock_error);
+  EXPECT_FALSE(has_run);
+}
+
 using WaitGraph = locks_fixture;
 
 TEST_F(WaitGraph, ACycleCountsOnlyIfNoLockWasReleasedSinceTheEarlierGraph) {

@@ -19,8 +19,10 @@ using LocksOnAPool = OnEachPool;
 using ::testing::EndsWith;
 
 auto has_deadlock() { return AllOf(HasSubstr("\ndeadlock:\n"), Not(HasSubstr("cycle of"))); }
-auto has_open_cycle() { return AllOf(HasSubstr("\ncycle of waits"), Not(HasSubstr("deadlock:"))); }
-auto has_no_cycle() { return AllOf(Not(HasSubstr("cycle of")), Not(HasSubstr("deadlock:"))); }
+auto has_open_cycle() {
+  return AllOf(HasSubstr("\ndeadlock, unless"), Not(HasSubstr("deadlock:")));
+}
+auto has_no_cycle() { return Not(HasSubstr("\ndeadlock")); }
 
 task<> keep(weft::mutex::guard /*guard*/, weft::event& signal, std::string& at) {
   at = next_line();

@@ -72,5 +72,5 @@ class LockReport:
         others = [cycle for cycle in dependency_graph.cycles(reached) if stuck.isdisjoint(cycle)]
         text = (self._describe_cycles(dependency_graph.cycles(stuck), "deadlock") +
                 self._describe_cycles(others,
-                                      "cycle of waits, which a timeout or another task may end"))
+                                      "deadlock, unless a timeout or another task ends it"))
         return text.split("\n")[:-1]
