@@ -31,7 +31,8 @@ vertex_set dependency_graph::stuck() const {
     live.pop_back();
     result[id] = false;
     for (const vertex_id other : needed_by[id]) {
-      if (missing[other] > 0 && --missing[other] == 0) live.push_back(other);
+      if (missing[other] == 0) continue;
+      if (--missing[other] == 0) live.push_back(other);
     }
   }
   return result;

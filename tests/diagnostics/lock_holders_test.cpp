@@ -296,13 +296,13 @@ TEST_F(LockCycles, MayLeadThroughAChainOfAnyLength) {
 }
 
 TEST_P(LocksOnAPool, ADeadlockIsNamed) {
-  weft::mutex first;
-  weft::mutex second;
+  weft::mutex left;
+  weft::mutex right;
   weft::latch holding(2);
   std::array<std::string, 2> at;
   const auto pool = make_pool(2);
-  pool->spawn(cross(first, second, holding, at[0]));
-  pool->spawn(cross(second, first, holding, at[1]));
+  pool->spawn(cross(left, right, holding, at[0]));
+  pool->spawn(cross(right, left, holding, at[1]));
   EXPECT_THAT(dump_with(*pool, "\ndeadlock:"), HasSubstr("\ndeadlock:\n  2 x " + named("cross")));
 }
 

@@ -35,14 +35,13 @@ task<> await(Awaitable awaited) {
   static_cast<void>(co_await awaited);
 }
 
-/// Takes `first`, and once both sides hold theirs, `second`.
-inline task<> cross(weft::mutex& first, weft::mutex& second, weft::latch& holding,
-                    std::string& at) {
-  const auto one = co_await first.lock();
+/// Takes `held`, and once both sides hold theirs, `wanted`.
+inline task<> cross(weft::mutex& held, weft::mutex& wanted, weft::latch& holding, std::string& at) {
+  const auto one = co_await held.lock();
   holding.count_down();
   co_await holding.wait();
   at = next_line();
-  const auto two = co_await second.lock();
+  const auto two = co_await wanted.lock();
 }
 
 class locks_fixture : public ::testing::Test {

@@ -97,7 +97,7 @@ TEST(UnstartedJobs, ThoseOfAStrandAreInItsDumpAndInThatOfItsBase) {
 
 TEST(UnstartedJobs, AreFoundInEachQueueOfAThreadPool) {
   for (const auto& kind :
-       {weft::queue::array(2 * many), weft::queue::linked(), weft::queue::priority()}) {
+       {weft::queue::array(2L * many), weft::queue::linked(), weft::queue::priority()}) {
     weft::thread_pool pool({.core_threads = 1, .queue = kind, .name = "pool"});
     const stuck_job stuck(pool);
     queue_jobs(pool, many, {.priority = -1, .name = "low"});
