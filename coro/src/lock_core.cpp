@@ -39,7 +39,7 @@ inline lock_hold& lock_core::enter(lock_access wanted) noexcept {
   return std::exchange(first_is_taken_, true) ? take_extra_hold() : first_;
 }
 
-lock_hold& lock_core::take_extra_hold() noexcept {
+[[gnu::noinline]] lock_hold& lock_core::take_extra_hold() noexcept {
   extra_hold* const hold = spare_.empty() ? new (std::nothrow) extra_hold : spare_.pop_front();
   if (hold == nullptr) return unlisted_hold;
   taken_.push_back(*hold);
@@ -71,20 +71,30 @@ void lock_core::admit_waiters(wake_list& woken) noexcept {
   }
 }
 
-void lock_core::release(lock_hold& hold) noexcept {
-  wake_list woken;
-  const brief_lock_guard guard(*this);
+inline void lock_core::leave(lock_hold& hold) noexcept {
   --holders_;
-  epoch_ = 0;
+  if (epoch_ != 0) epoch_ = 0;
   hold.set(nullptr, nullptr);
-  if (&hold == &first_) {
+  if (&hold == &first_) [[likely]] {
     first_is_taken_ = false;
   } else if (&hold != &unlisted_hold) {
     taken_.remove(static_cast<extra_hold&>(hold));
     spare_.push_front(static_cast<extra_hold&>(hold));
   }
+}
+
+void lock_core::release(lock_hold& hold) noexcept {
+  wake_list woken;
+  const brief_lock_guard guard(*this);
+  leave(hold);
+  if (had_waiter_) [[unlikely]] {
+    pass_on(woken);
+  }
+}
+
+[[gnu::noinline]] void lock_core::pass_on(wake_list& woken) noexcept {
   if (kind_ == kind::shared_mutex) {
-    if (front() != nullptr) admit_waiters(woken);
+    admit_waiters(woken);
   } else if (queued_wait* const next = wake_one(woken)) {
     hand_to(static_cast<lock_waiter&>(*next));
   }
@@ -96,6 +106,18 @@ const char* lock_waiter::waits_for() const noexcept {
 }
 
 bool lock_waiter::try_locked(wake_list& /*woken*/) {
+  if (lock_core& lock = core(); lock.holders_ == 0 && lock.front() == nullptr) [[likely]] {
+    hold_ = &lock.first_;
+    lock.holders_ = 1;
+    lock.held_as_ = wanted_;
+    lock.first_is_taken_ = true;
+    return true;
+  }
+  return try_beside_others();
+}
+
+// Apart, so that taking a free lock saves no registers.
+[[gnu::noinline]] bool lock_waiter::try_beside_others() noexcept {
   hold_ = core().try_enter(wanted_);
   if (hold_ == nullptr) core().had_waiter_ = true;
   return hold_ != nullptr;

@@ -57,6 +57,8 @@ class lock_core : public wait_queue {
   lock_hold* try_enter(lock_access wanted) noexcept;
   lock_hold& enter(lock_access wanted) noexcept;
   lock_hold& take_extra_hold() noexcept;
+  void leave(lock_hold& hold) noexcept;
+  void pass_on(wake_list& woken) noexcept;
   void hand_to(lock_waiter& woken) noexcept;
   void admit_waiters(wake_list& woken) noexcept;
 
@@ -126,6 +128,7 @@ class lock_waiter : public queued_wait {
   friend class lock_inspection;
 
   bool try_locked(wake_list& woken) final;
+  bool try_beside_others() noexcept;
   void left_queue(wake_list& woken) noexcept final;
 
   lock_access wanted_;
