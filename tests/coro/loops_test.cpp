@@ -165,18 +165,22 @@ TEST_F(ParallelFor, AnExceptionOrACancellationStopsAnEndlessLoopOfSubRanges) {
 }
 
 TEST_F(ParallelFor, ALoopThatUsedToBeShortNoticesThatItsStepsAreCostly) {
-  bool is_costly = false;
-  int longest = 0;
-  const auto body = [&](int from, int to) {
-    longest = std::max(longest, to - from);
-    if (is_costly) std::this_thread::sleep_for(100us * (to - from));
+  // The history is given, since real runs are not short if the thread loses its CPU.
+  weft::detail::loop_history history;
+  history.record(100'000, true);
+  const auto run_chunks = [&]() -> task<> {
+    using weft::detail::auto_partitioner;
+    auto_partitioner partitioner(200, auto_partitioner::body::of_ranges, history);
+    for (std::uint64_t left = 200; left > 195; --left) {
+      EXPECT_EQ(partitioner.begin_chunk(left), 1U);
+      std::this_thread::sleep_for(100us);  // The step.
+      EXPECT_EQ(partitioner.next_stride(1), 0U);
+      partitioner.end_chunk(1);
+    }
+    co_return;
   };
-  for (int run = 0; run < 50; ++run) loop.block_on(parallel_for(0, 200, body));
-  EXPECT_GT(longest, 1);
-  is_costly = true;
-  longest = 0;
-  loop.block_on(parallel_for(0, 200, body));
-  EXPECT_EQ(longest, 1);
+  loop.block_on(run_chunks());
+  EXPECT_EQ(history.fitting(), 1U);
 }
 
 TEST_F(ParallelFor, SplitsOnAThreadPoolBeforeItHasSeenACostlyStep) {
