@@ -82,8 +82,8 @@ void process_recorder::stop() noexcept {
   if (stopped_ != time_point::max()) return;
   stopped_ = std::chrono::steady_clock::now();  // First, so that all before it is recorded.
   installed_tracer.store(nullptr, std::memory_order_relaxed);  // It publishes nothing.
-  if (waits.has_value()) waits_at_stop_ = *std::move(waits);
   lacked_memory_ = lacked_memory_ || !waits.has_value();
+  if (waits.has_value()) waits_at_stop_ = *std::move(waits);
 }
 
 void process_recorder::abandon() noexcept {

@@ -89,6 +89,8 @@ TEST_F(Saving, AStallFileThatFailsLaterIsLogged) {
   EXPECT_THAT(stall_until_saved(), AllOf(HasSubstr("not saved"), HasSubstr(file)));
 }
 
+// NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment, or calls exit.
+
 /// The child is a new process that runs the test from its start, so it learns of the parent's
 /// folder from the environment, as a user's program does.
 class TraceVariable : public Saving {
@@ -167,6 +169,8 @@ TEST_F(TraceVariable, ThatFailsAtExitIsLogged) {
   };
   expect_in_child(child, 0, "the trace was not saved: .*/dev/full.*No space left");
 }
+
+// NOLINTEND(concurrency-mt-unsafe)
 
 }  // namespace
 }  // namespace tracing
