@@ -74,6 +74,9 @@ class executor_core : public job_host,
   /// For a strand that has just been listed, whose work is posted and so cannot be refused. Throws
   /// if there is no thread that could run it.
   virtual void require_thread() {}
+  /// The same for work that has just been counted as begun, and that any thread of the executor may
+  /// run. False if there is none, and none can be started.
+  virtual bool try_provide_thread() noexcept { return true; }
 
   status admit(runnable job, submitter from, const std::stop_token& stop) final;
   void admit_returning(runnable job) noexcept final;

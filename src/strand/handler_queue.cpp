@@ -63,6 +63,12 @@ class handler_queue::change {
       return false;
     }
     host_.counters().own_shard().count_begun(queue_);
+    if (!host_.try_provide_thread()) {
+      host_.counters().own_shard().uncount(queue_);
+      finishes_work_ = true;
+      host_.log().warn(topic::rejection, "has no thread, and drops an Asio handler");
+      return false;
+    }
     queue_.attach(host_.stop_root());
     queue_.while_active_ = queue_.shared_from_this();
     return true;

@@ -55,6 +55,7 @@ class pool_core final : public executor_core {
   driver& task_driver() override;
   [[nodiscard]] queue_lengths sample_queues() const noexcept override;
   void require_thread() override;
+  bool try_provide_thread() noexcept override;
   bool withdraw(job_state& job) noexcept override;
   void retire(job_state& job) noexcept override;
   bool can_do_without_caller(const future_state* awaited) noexcept override;

@@ -163,6 +163,11 @@ void pool_core::require_thread() {
   if (size_ == 0 && !is_shutdown()) start_thread();
 }
 
+bool pool_core::try_provide_thread() noexcept {
+  const locked guard(*this);
+  return size_ > 0 || try_start_thread() || try_start_driver();
+}
+
 bool pool_core::try_start_thread() noexcept {
   try {
     start_thread();

@@ -5,9 +5,11 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <stdexcept>
+#include <thread>
 
 #include "asio_support.hpp"
 #include "support/gate.hpp"
@@ -112,6 +114,18 @@ TEST(AsioExecutorErrors, AHandlersExceptionIsReportedAndTheNextOneRuns) {
 
 TEST(AsioExecutorErrors, CurrentNeedsATask) {
   EXPECT_THROW(static_cast<void>(asio_executor::current()), std::logic_error);
+}
+
+TEST(AsioExecutorOnAPool, RunsAHandlerThoughTheFactoryGivesNoThread) {
+  const captured_log log;
+  const auto refuse = [](const std::function<void()>&) -> std::thread {
+    throw std::runtime_error("no thread");
+  };
+  gate has_run;
+  thread_pool pool({.core_threads = 0, .max_threads = 1, .thread_factory = refuse});
+  asio::post(asio_executor(pool), [&] { has_run.open(); });
+  has_run.wait();
+  EXPECT_EQ(pool.stats().largest_pool_size, 0);
 }
 
 TEST(AsioExecutorShutdown, WaitsForOutstandingWork) {
