@@ -28,7 +28,8 @@ struct tls_contexts {
     SSL_CTX_set_session_cache_mode(client.native_handle(), SSL_SESS_CACHE_OFF);
   }
 
-  testing::identity own = testing::identity::self_signed({});
+  // ECDSA signatures vary in length, and with them the reads of a handshake that a seed repeats.
+  testing::identity own = testing::identity::self_signed({.rsa_bits = 2048});
   tls::client_context client{{.roots = own.roots()}};
   tls::server_context server{
       {.certificates = {own.certificate()}, .handshake_timeout = std::chrono::hours(1)}};
