@@ -47,6 +47,11 @@ std::shared_ptr<guest_loop> executor_lifecycle::guest(guest_loop::factory make) 
   return guest_;
 }
 
+guest_loop* executor_lifecycle::guest_if_made() noexcept {
+  const lock_guard guard(guests_lock_);
+  return guest_.get();
+}
+
 std::weak_ptr<void> executor_lifecycle::lifetime() {
   const lock_guard guard(guests_lock_);
   if (lifetime_ == nullptr && !is_closed_to_guests_) lifetime_ = std::make_shared<bool>();
@@ -54,14 +59,12 @@ std::weak_ptr<void> executor_lifecycle::lifetime() {
 }
 
 void executor_lifecycle::close_to_guests() noexcept {
-  std::shared_ptr<guest_loop> closing;
   {
     const lock_guard guard(guests_lock_);
     is_closed_to_guests_ = true;
     lifetime_ = nullptr;
-    closing = guest_;
   }
-  if (closing != nullptr) closing->close();
+  if (guest_loop* const loop = guest_if_made()) loop->drop_waits();
 }
 
 void executor_lifecycle::terminate() noexcept {
@@ -145,6 +148,7 @@ bool executor_lifecycle::stop_and_join() noexcept {
   }
   delegate_.join();
   keep_alive_guard::wait_for_all(host_);
+  if (guest_loop* const loop = guest_if_made()) loop->close();
   return true;
 }
 

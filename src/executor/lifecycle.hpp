@@ -92,7 +92,7 @@ class executor_lifecycle {
   [[nodiscard]] bool is_in_forked_child() const noexcept;
 
   [[nodiscard]] strand_list& strands() noexcept { return strands_; }
-  /// Made on first use, and closed by `terminate`.
+  /// Made on first use. `terminate` drops its waits, and `stop_and_join` closes it.
   [[nodiscard]] std::shared_ptr<guest_loop> guest(guest_loop::factory make);
   /// For what may outlive the executor. It expires as that terminates.
   [[nodiscard]] std::weak_ptr<void> lifetime();
@@ -130,6 +130,7 @@ class executor_lifecycle {
   void check_drained() noexcept;
   void cancel_timed(bool periodic_only) noexcept;
   void stop_all_jobs() noexcept;
+  guest_loop* guest_if_made() noexcept;
   void close_to_guests() noexcept;
   void halt() noexcept;
   bool terminates_without_exiting_job() noexcept;

@@ -3,7 +3,10 @@
 #include <boost/asio/detached.hpp>
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/connect_pair.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/system_timer.hpp>
 
 #include <functional>
 #include <memory>
@@ -160,6 +163,73 @@ TEST(AsioExecutorShutdown, OneThatOutlivesItsBaseFailsCleanly) {
   asio::steady_timer timer(sync_wait(make()), 1ms);
   EXPECT_THROW(sync_wait(timer.async_wait(use_task)), std::system_error);
   EXPECT_THAT(log.wait_for(1).front(), HasSubstr("drops an Asio handler"));
+}
+
+/// Two timers of different kinds and a socket. None ever becomes ready.
+class idle_objects {
+ public:
+  explicit idle_objects(const asio_executor& executor)
+      : steady_(executor, 1h), system_(executor, 1h), socket_(executor), peer_(executor) {
+    asio::local::connect_pair(socket_, peer_);
+  }
+
+  /// Each of the three handlers has a copy of `held`.
+  void start_waits(const std::shared_ptr<int>& held) {
+    const auto handler = [held](error_code code) {
+      EXPECT_EQ(code, asio::error::operation_aborted);
+    };
+    steady_.async_wait(handler);
+    system_.async_wait(handler);
+    socket_.async_wait(asio::socket_base::wait_read, handler);
+  }
+
+ private:
+  asio::steady_timer steady_;
+  asio::system_timer system_;
+  asio::local::stream_protocol::socket socket_;
+  asio::local::stream_protocol::socket peer_;
+};
+
+TEST(AsioExecutorShutdown, TerminationDestroysWhatWaitsForTimersAndSockets) {
+  const auto held = std::make_shared<int>();
+  test_executor loop;
+  idle_objects objects{asio_executor(loop)};
+  objects.start_waits(held);
+  loop.run_until_idle();
+  EXPECT_EQ(held.use_count(), 4);
+  loop.shutdown_now();
+  ASSERT_TRUE(loop.await_termination(1h));
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+TEST(AsioExecutorShutdown, TheDestructorDestroysWhatBeganToWaitAfterTermination) {
+  const captured_log log;
+  const auto held = std::make_shared<int>();
+  {
+    test_executor loop;
+    idle_objects objects{asio_executor(loop)};
+    loop.shutdown();
+    ASSERT_TRUE(loop.is_terminated());
+    objects.start_waits(held);
+  }
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+// Nothing orders this thread and the one that terminates, so ThreadSanitizer sees any shared state.
+TEST(AsioExecutorShutdown, TimersAndSocketsMayBeUsedWhileItTerminates) {
+  const captured_log log;
+  const auto held = std::make_shared<int>();
+  for (int round = 0; round < 50; ++round) {
+    {
+      work_stealing_pool pool({.threads = 2});
+      const asio_executor executor(pool);
+      idle_objects before(executor);
+      before.start_waits(held);
+      pool.shutdown_now();
+      idle_objects(executor).start_waits(held);
+    }
+    EXPECT_EQ(held.use_count(), 1);
+  }
 }
 
 TEST(AsioExecutorShutdown, TheDestructorDestroysWhatWaitsForAsiosTimers) {

@@ -63,12 +63,13 @@ task<> expect_on_time(task<> waiting, std::chrono::steady_clock::time_point due)
   check(std::chrono::steady_clock::now() >= due, "no timer of Asio's ends early");
 }
 
-/// On the task's own executor: Asio's timers are not safe against the end of another.
 task<> wait_on_weft(branch& self) {
+  executor& base = self.shared.any_executor(self.rng);
   using clock = std::chrono::steady_clock;
   boost::asio::basic_waitable_timer<clock, boost::asio::wait_traits<clock>, asio_executor> timer(
-      asio_executor::current(), self.rng.short_duration());
-  task<> waiting = expect_on_time(timer.async_wait(use_task), timer.expiry());
+      asio_executor(base), self.rng.short_duration());
+  task<> waiting =
+      expect_on_time(unless_shut_down(base, timer.async_wait(use_task)), timer.expiry());
   co_await maybe_cut_short(self.shared, self.rng.split(), std::move(waiting));
 }
 

@@ -10,7 +10,7 @@ namespace weft::detail {
 class job_host;
 
 /// Another library's event loop, which has no thread: a job of an executor serves it for as long as
-/// it has users. An executor has room for one, which it closes as it terminates.
+/// it has users. An executor has room for one.
 class guest_loop {
  public:
   using factory = std::shared_ptr<guest_loop> (*)();
@@ -23,7 +23,9 @@ class guest_loop {
   void add_user(job_host& host) noexcept;
   void remove_user() noexcept;
 
-  /// Drops whatever is still pending.
+  /// As the executor terminates, which other threads cannot foresee: they may be using the loop.
+  virtual void drop_waits() noexcept = 0;
+  /// As the executor is destroyed. Drops whatever is still pending.
   virtual void close() noexcept = 0;
 
  protected:

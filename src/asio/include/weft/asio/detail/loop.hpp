@@ -7,48 +7,14 @@
 // epoll descriptor, which holds its timerfd too, and then polls it.
 
 #include <boost/asio/io_context.hpp>
-// These two do not compile unless that comes first.
-#include <boost/asio/detail/reactor.hpp>
-#include <boost/asio/detail/scheduler.hpp>
 
 #include <memory>
 
+#include <weft/asio/detail/internals.hpp>
 #include <weft/detail/guest_loop.hpp>
 #include <weft/io/descriptor.hpp>
 
-#ifndef BOOST_ASIO_HAS_EPOLL
-#error "weft: <weft/asio.hpp> needs Asio's epoll reactor. Do not define BOOST_ASIO_DISABLE_EPOLL."
-#endif
-
 namespace weft::detail {
-
-namespace net = boost::asio;
-
-/// Asio has no interface for running inside another loop, which takes four of its private members.
-/// An explicit instantiation may name them. If Asio renames one, this fails to compile.
-template <auto Descriptor, auto Lock, auto Queue, auto IsInterrupted>
-struct asio_internals {
-  friend int epoll_descriptor_of(net::detail::reactor& reactor) noexcept {
-    return reactor.*Descriptor;
-  }
-
-  /// As Asio does before it sleeps, asks that the next handler to be queued make the descriptor
-  /// readable. False if there is one already.
-  friend bool try_await_handlers(net::detail::scheduler& scheduler) noexcept {
-    const lock_guard guard(scheduler.*Lock);
-    // While nobody polls, the reactor itself is always in the queue.
-    if (net::detail::op_queue_access::next((scheduler.*Queue).front()) != nullptr) return false;
-    scheduler.*IsInterrupted = false;
-    return true;
-  }
-};
-
-int epoll_descriptor_of(net::detail::reactor& reactor) noexcept;
-bool try_await_handlers(net::detail::scheduler& scheduler) noexcept;
-
-template struct asio_internals<&net::detail::reactor::epoll_fd_, &net::detail::scheduler::mutex_,
-                               &net::detail::scheduler::op_queue_,
-                               &net::detail::scheduler::task_interrupted_>;
 
 class asio_loop final : public guest_loop, public net::io_context {
  public:
@@ -58,6 +24,14 @@ class asio_loop final : public guest_loop, public net::io_context {
     scheduler_.init_task();
     scheduler_.work_started();  // Or it would stop whenever it has nothing to do.
     interrupt();
+  }
+
+  /// Asio's `shutdown` does as much, but takes no lock against the threads that use those objects.
+  void drop_waits() noexcept override {
+    asio_operations dropped;
+    take_timer_waits(reactor_, dropped);
+    cancel_descriptor_waits(reactor_);
+    take_ended(scheduler_, dropped);
   }
 
   void close() noexcept override { shutdown(); }
