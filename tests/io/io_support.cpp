@@ -113,15 +113,4 @@ std::string pattern(std::size_t size) {
   return bytes;
 }
 
-scratch_folder::scratch_folder() {
-  std::string name = std::filesystem::temp_directory_path() / "weft-io-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::system_category());
-  path_ = name;
-}
-
-scratch_folder::~scratch_folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
 }  // namespace weft::testing::io_tests

@@ -12,6 +12,8 @@
 
 #include <weft/io.hpp>
 
+#include "support/scratch_folder.hpp"
+
 namespace weft::testing::io_tests {
 
 using namespace std::chrono_literals;
@@ -95,19 +97,5 @@ task<> write_and_close(stream& sink, const_buffer bytes);
 
 /// Bytes in which a piece that is lost, repeated or out of order shows.
 std::string pattern(std::size_t size);
-
-/// A new folder, removed with this object.
-class scratch_folder {
- public:
-  scratch_folder();
-  scratch_folder(const scratch_folder&) = delete;
-  scratch_folder& operator=(const scratch_folder&) = delete;
-  ~scratch_folder();
-
-  std::filesystem::path operator/(const char* name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
 
 }  // namespace weft::testing::io_tests

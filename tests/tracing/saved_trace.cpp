@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <map>
-#include <system_error>
 #include <tuple>
 
 namespace tracing {
@@ -74,9 +72,9 @@ saved_trace::saved_trace(const std::filesystem::path& file) {
 }
 
 saved_trace saved_trace::now() {
-  const trace_folder folder;
-  weft::save_trace(folder.path / "trace.json");
-  return saved_trace(folder.path / "trace.json");
+  const scratch_folder folder;
+  weft::save_trace(folder / "trace.json");
+  return saved_trace(folder / "trace.json");
 }
 
 std::vector<shown_event> saved_trace::events(std::string_view phase, std::string_view name) const {
@@ -116,17 +114,6 @@ std::vector<std::string> names_of(const std::vector<shown_event>& events) {
   std::vector<std::string> names;
   std::ranges::transform(events, std::back_inserter(names), &shown_event::name);
   return names;
-}
-
-trace_folder::trace_folder() {
-  std::string name = std::filesystem::temp_directory_path() / "weft-trace-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-  path = name;
-}
-
-trace_folder::~trace_folder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path, ignored);
 }
 
 }  // namespace tracing

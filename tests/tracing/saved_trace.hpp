@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "diagnostics/common.hpp"
+#include "support/scratch_folder.hpp"
 
 // Not in namespace weft, whose functions a trace passes over.
 namespace tracing {
@@ -17,6 +18,7 @@ using namespace diagnostics;
 using ::testing::Contains;
 using ::testing::Each;
 using ::testing::SizeIs;
+using weft::testing::scratch_folder;
 
 /// An event as a viewer reads it. Times are in nanoseconds.
 struct shown_event {
@@ -64,16 +66,6 @@ class saved_trace {
 };
 
 std::vector<std::string> names_of(const std::vector<shown_event>& events);
-
-/// A new folder, which goes with this object.
-struct trace_folder {
-  trace_folder();
-  trace_folder(const trace_folder&) = delete;
-  trace_folder& operator=(const trace_folder&) = delete;
-  ~trace_folder();
-
-  std::filesystem::path path;
-};
 
 /// Traces for the life of a test.
 struct traced {

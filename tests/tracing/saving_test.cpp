@@ -42,21 +42,20 @@ class Saving : public ::testing::Test {
     return pool.submit(stall, {.name = "culprit"}).get();
   }
 
-  trace_folder folder;
-  const std::string file = folder.path / "trace.json";
+  scratch_folder folder;
+  const std::string file = folder / "trace.json";
 };
 
 TEST_F(Saving, NamesTheFileAndTheCauseOfAFailureAndKeepsTheEvents) {
   weft::start_tracing();
   weft::thread_pool({.core_threads = 1}).submit([] {}, {.name = "kept"}).get();
   const auto saving_to = [](std::string path) { return [path] { weft::save_trace(path); }; };
-  EXPECT_THAT(saving_to(folder.path / "no\nfolder/t"),
-              fails_with("no\\nfolder/t'", "No such file"));
-  EXPECT_THAT(saving_to(folder.path), fails_with(folder.path, "Is a directory"));
+  EXPECT_THAT(saving_to(folder / "no\nfolder/t"), fails_with("no\\nfolder/t'", "No such file"));
+  EXPECT_THAT(saving_to(folder.path()), fails_with(folder.path(), "Is a directory"));
   EXPECT_THAT(saving_to("/dev/full"), fails_with("'/dev/full'", "No space left"));
   EXPECT_THAT(saving_to(""), fails_with("trace to ''", "No such file"));
   EXPECT_THAT(saving_to(file + '\0' + "x"), fails_with("json\\x00x'", "Invalid argument"));
-  EXPECT_TRUE(fs::is_empty(folder.path));
+  EXPECT_TRUE(fs::is_empty(folder.path()));
   EXPECT_THAT(names_of(saved_trace::now().slices()), ElementsAre("kept"));
 }
 
@@ -79,13 +78,13 @@ TEST_F(Saving, AStallFileThatCannotBeWrittenIsRefusedAtTheStart) {
   const auto starting_with = [](std::string path) {
     return [path] { weft::start_tracing({.stall_file = path}); };
   };
-  EXPECT_THAT(starting_with(folder.path / "none/t"), fails_with("stall_file", "No such file"));
-  EXPECT_THAT(starting_with(folder.path), fails_with("stall_file", "Is a directory"));
+  EXPECT_THAT(starting_with(folder / "none/t"), fails_with("stall_file", "No such file"));
+  EXPECT_THAT(starting_with(folder.path()), fails_with("stall_file", "Is a directory"));
 }
 
 TEST_F(Saving, AStallFileThatFailsLaterIsLogged) {
   weft::start_tracing({.stall_file = file});
-  EXPECT_TRUE(fs::remove(folder.path));  // The check has left nothing in it.
+  EXPECT_TRUE(fs::remove(folder.path()));  // The check has left nothing in it.
   EXPECT_THAT(stall_until_saved(), AllOf(HasSubstr("not saved"), HasSubstr(file)));
 }
 
@@ -99,7 +98,7 @@ class TraceVariable : public Saving {
   ~TraceVariable() override { ::unsetenv("WEFT_TRACE"); }
 
   void exit_child(int status) const {
-    fs::remove(folder.path);  // The child's own.
+    fs::remove(folder.path());  // The child's own.
     std::exit(status);
   }
 };
@@ -137,23 +136,23 @@ TEST_F(TraceVariable, SavesAStallBesideItsFile) {
   expect_in_child([&] {
     weft::sync_wait(weft::yield());
     stall_until_saved();
-    fs::remove(folder.path);
+    fs::remove(folder.path());
   });
-  EXPECT_THAT(saved_trace(folder.path / "trace.stall.json").events("X"), Not(IsEmpty()));
+  EXPECT_THAT(saved_trace(folder / "trace.stall.json").events("X"), Not(IsEmpty()));
 }
 
 TEST_F(TraceVariable, IsLeftAloneByAForkedChildThatExits) {
   expect_in_child([&] {
     weft::sync_wait(weft::yield());
     weft::testing::status_of_fork([] { std::exit(0); });
-    fs::remove(folder.path);
+    fs::remove(folder.path());
   });
-  EXPECT_TRUE(fs::is_empty(folder.path));
+  EXPECT_TRUE(fs::is_empty(folder.path()));
 }
 
 TEST_F(TraceVariable, ThatCannotBeWrittenFailsEveryNewExecutor) {
   expect_in_child([&] {
-    fs::remove(folder.path);
+    fs::remove(folder.path());
     ::setenv("WEFT_TRACE", file.c_str(), 1);
     const auto refusal = fails_with(file + "', which WEFT_TRACE names", "No such file");
     EXPECT_THAT([] { weft::work_stealing_pool(); }, refusal);
