@@ -82,6 +82,15 @@ TEST_F(AsyncSpawn, APoolThatStopsCancelsTheTask) {
   EXPECT_THROW(run(await_on(pool, open_and_wait(started))), cancelled_error);
 }
 
+TEST_F(AsyncSpawn, TheTerminationOfTheAwaitablesExecutorCancelsTheTask) {
+  thread_pool caller({.core_threads = 1});
+  asio::co_spawn(asio_executor(caller), await_on(pool, open_and_wait(started)), asio::detached);
+  started.wait();
+  caller.shutdown_now();
+  pool.shutdown();
+  EXPECT_TRUE(pool.await_termination(1h));
+}
+
 TEST_F(AsyncSpawn, AsiosCancellationReachesTheTask) {
   asio::cancellation_signal signal;
   std::future<void> result =

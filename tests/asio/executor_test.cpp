@@ -215,6 +215,39 @@ TEST(AsioExecutorShutdown, TheDestructorDestroysWhatBeganToWaitAfterTermination)
   EXPECT_EQ(held.use_count(), 1);
 }
 
+TEST(AsioExecutorShutdown, ATimerWhoseWaitWasDroppedLeavesNoPointerBehind) {
+  const captured_log log;
+  const auto held = std::make_shared<int>();
+  {
+    test_executor loop;
+    const asio_executor executor(loop);
+    asio::steady_timer dropped(executor, 1h);
+    asio::steady_timer later(executor, 2h);
+    asio::steady_timer sooner(executor, 1min);
+    const auto handler = [held](error_code) { ADD_FAILURE(); };
+    dropped.async_wait(handler);
+    loop.shutdown_now();
+    ASSERT_TRUE(loop.await_termination(1h));
+    later.async_wait(handler);
+    std::make_unique<asio::steady_timer>(std::move(dropped)).reset();
+    sooner.async_wait(handler);  // In a heap, it would write to the timer whose place it takes.
+  }
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+TEST(AsioExecutorShutdown, AnAwaitThroughAStrandOfAsiosIsRefusedToo) {
+  const captured_log log;
+  gate may_end;
+  thread_pool pool({.core_threads = 1});
+  asio::steady_timer timer(asio::make_strand(asio_executor(pool)), 1ms);
+  pool.execute([&] { may_end.wait(); });
+  pool.shutdown();
+  EXPECT_THROW(sync_wait(timer.async_wait(use_task)), std::system_error);
+  may_end.open();
+  ASSERT_TRUE(pool.await_termination(1h));
+  EXPECT_THROW(sync_wait(timer.async_wait(use_task)), std::system_error);
+}
+
 // Nothing orders this thread and the one that terminates, so ThreadSanitizer sees any shared state.
 TEST(AsioExecutorShutdown, TimersAndSocketsMayBeUsedWhileItTerminates) {
   const captured_log log;

@@ -73,7 +73,8 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
     is_initiation_posted_ = true;
     if_context_alive([&] {
       choose_strand(call.executor());  // A copy of a strand must not outlive the context.
-      net::post(*strand_, std::move(initiation));
+      // An `asio::strand` would keep what the executor below it refuses.
+      if (!is_refused_) net::post(*strand_, std::move(initiation));
     });
   }
 
@@ -137,7 +138,8 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
 
   /// Tells `queue`, instead of the last one, that a task waits for it.
   void hold(std::shared_ptr<handler_queue> queue) noexcept {
-    if (queue != nullptr && !queue->add_waiting_task()) queue = nullptr;
+    is_refused_ = queue != nullptr && !queue->add_waiting_task();
+    if (is_refused_) queue = nullptr;
     held_.swap(queue);
     if (queue != nullptr) queue->remove_waiting_task();
   }
@@ -181,6 +183,7 @@ class awaited_operation : public std::enable_shared_from_this<awaited_operation<
   std::recursive_mutex lock_;  // Guards the rest. A post may destroy its handler.
   int shares_ = 2;
   bool is_initiation_posted_ = false;
+  bool is_refused_ = false;
   bool is_stopping_ = false;
   bool is_signal_posted_ = false;
   net::cancellation_signal signal_;

@@ -17,7 +17,7 @@ class context_watch {
  public:
   class listener {
    public:
-    /// The context is being destroyed, and nothing of it may be kept.
+    /// The context has ended, and nothing of it may be kept.
     virtual void context_ended() noexcept = 0;
 
    protected:
@@ -38,6 +38,16 @@ class context_watch {
     return is_alive_;
   }
 
+  /// For a context that stops for good before it is destroyed. A second call does nothing.
+  void end() noexcept {
+    listeners told;
+    if_alive([&](listeners& all) {
+      told.swap(all);
+      is_alive_ = false;
+    });
+    for (const std::shared_ptr<listener>& each : told) each->context_ended();
+  }
+
  private:
   struct service final : boost::asio::detail::execution_context_service_base<service> {
     explicit service(boost::asio::execution_context& context)
@@ -49,15 +59,6 @@ class context_watch {
 
     std::shared_ptr<context_watch> watch = std::make_shared<context_watch>();
   };
-
-  void end() noexcept {
-    listeners told;
-    if_alive([&](listeners& all) {
-      told.swap(all);
-      is_alive_ = false;
-    });
-    for (const std::shared_ptr<listener>& each : told) each->context_ended();
-  }
 
   std::recursive_mutex lock_;  // A post may destroy its handler, and that may come back here.
   bool is_alive_ = true;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Asio has no interface for running inside another loop, which takes ten of its private members.
+// Asio has no interface for running inside another loop, which takes some of its private members.
 // An explicit instantiation may name them. If Asio renames one, this fails to compile.
 
 #include <boost/asio/io_context.hpp>
@@ -28,7 +28,7 @@ bool try_await_handlers(net::detail::scheduler& scheduler) noexcept;
 void take_ended(net::detail::scheduler& scheduler, asio_operations& taken) noexcept;
 
 int epoll_descriptor_of(net::detail::reactor& reactor) noexcept;
-/// Moves the operations that wait for a timer to `taken`.
+/// Moves the operations that wait for a timer to `taken`. Later ones end at once.
 void take_timer_waits(net::detail::reactor& reactor, asio_operations& taken) noexcept;
 void cancel_descriptor_waits(net::detail::reactor& reactor) noexcept;
 
@@ -53,13 +53,14 @@ struct asio_scheduler_internals {
   }
 };
 
-template <auto Epoll, auto TimersLock, auto Timers, auto DescriptorsLock, auto Descriptors,
-          auto NextDescriptor>
+template <auto Epoll, auto TimersLock, auto Timers, auto IsShutDown, auto DescriptorsLock,
+          auto Descriptors, auto NextDescriptor>
 struct asio_reactor_internals {
   friend int epoll_descriptor_of(net::detail::reactor& reactor) noexcept { return reactor.*Epoll; }
 
   friend void take_timer_waits(net::detail::reactor& reactor, asio_operations& taken) noexcept {
     const lock_guard guard(reactor.*TimersLock);
+    reactor.*IsShutDown = true;  // The heap must stay empty: the timers keep their places in it.
     (reactor.*Timers).get_all_timers(taken);
   }
 
@@ -78,7 +79,8 @@ template struct asio_scheduler_internals<
 
 template struct asio_reactor_internals<
     &net::detail::reactor::epoll_fd_, &net::detail::reactor::mutex_,
-    &net::detail::reactor::timer_queues_, &net::detail::reactor::registered_descriptors_mutex_,
+    &net::detail::reactor::timer_queues_, &net::detail::reactor::shutdown_,
+    &net::detail::reactor::registered_descriptors_mutex_,
     &net::detail::reactor::registered_descriptors_, &net::detail::reactor::descriptor_state::next_>;
 
 }  // namespace weft::detail

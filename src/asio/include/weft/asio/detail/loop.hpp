@@ -10,6 +10,7 @@
 
 #include <memory>
 
+#include <weft/asio/detail/context_watch.hpp>
 #include <weft/asio/detail/internals.hpp>
 #include <weft/detail/guest_loop.hpp>
 #include <weft/io/descriptor.hpp>
@@ -28,6 +29,7 @@ class asio_loop final : public guest_loop, public net::io_context {
 
   /// Asio's `shutdown` does as much, but takes no lock against the threads that use those objects.
   void drop_waits() noexcept override {
+    watch_->end();
     asio_operations dropped;
     take_timer_waits(reactor_, dropped);
     cancel_descriptor_waits(reactor_);
@@ -55,6 +57,7 @@ class asio_loop final : public guest_loop, public net::io_context {
   net::execution_context& context_ = *this;
   net::detail::scheduler& scheduler_ = net::use_service<net::detail::scheduler>(context_);
   net::detail::reactor& reactor_ = net::use_service<net::detail::reactor>(context_);
+  std::shared_ptr<context_watch> watch_ = context_watch::of(context_);
   io::descriptor events_ = io::descriptor::duplicate(epoll_descriptor_of(reactor_));
 };
 
