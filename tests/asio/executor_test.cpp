@@ -169,7 +169,7 @@ TEST(AsioExecutorShutdown, OneThatOutlivesItsBaseFailsCleanly) {
 class idle_objects {
  public:
   explicit idle_objects(const asio_executor& executor)
-      : steady_(executor, 1h), system_(executor, 1h), socket_(executor), peer_(executor) {
+      : steady_(executor, 1h), system_(executor, 1h), peer_(executor), socket_(executor) {
     asio::local::connect_pair(socket_, peer_);
   }
 
@@ -186,8 +186,8 @@ class idle_objects {
  private:
   asio::steady_timer steady_;
   asio::system_timer system_;
+  asio::local::stream_protocol::socket peer_;  // Closed last, since that makes the other readable.
   asio::local::stream_protocol::socket socket_;
-  asio::local::stream_protocol::socket peer_;
 };
 
 TEST(AsioExecutorShutdown, TerminationDestroysWhatWaitsForTimersAndSockets) {
