@@ -43,6 +43,11 @@ struct asio_scheduler_internals {
   }
 
   friend void take_ended(net::detail::scheduler& scheduler, asio_operations& taken) noexcept {
+    take(scheduler, taken);
+  }
+
+  // Apart, since g++ 12 refuses the use of a local variable in such a friend.
+  static void take(net::detail::scheduler& scheduler, asio_operations& taken) noexcept {
     const lock_guard guard(scheduler.*Lock);
     asio_operations all;
     all.push(scheduler.*Queue);
@@ -64,7 +69,9 @@ struct asio_reactor_internals {
     (reactor.*Timers).get_all_timers(taken);
   }
 
-  friend void cancel_descriptor_waits(net::detail::reactor& reactor) noexcept {
+  friend void cancel_descriptor_waits(net::detail::reactor& reactor) noexcept { cancel(reactor); }
+
+  static void cancel(net::detail::reactor& reactor) noexcept {
     const lock_guard guard(reactor.*DescriptorsLock);
     auto* each = (reactor.*Descriptors).first();
     for (; each != nullptr; each = each->*NextDescriptor) {
