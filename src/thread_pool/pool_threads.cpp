@@ -75,7 +75,8 @@ bool pool_core::checkpoint() noexcept {
   const locked guard(*this);
   // The driver's thread runs tasks while the pool has no other, and then its timers and I/O wait.
   const bool is_driver = current_context != nullptr && current_context->own_driver == &driver_;
-  const bool others_wait = is_driver || has_resumptions() || !queue_.empty();
+  // A synchronous queue is always empty: its jobs wait in `blocked_`.
+  const bool others_wait = is_driver || has_resumptions() || !queue_.empty() || !blocked_.empty();
   this_thread.budget = others_wait ? 0 : full_budget;
   return others_wait;
 }

@@ -193,5 +193,46 @@ TEST_F(Rejection, AdmittedTaskResumesThoughTheQueueHasFilled) {
   EXPECT_EQ(pool.stats().rejected_count, 0);
 }
 
+/// Whether a job that waits for room in `pool` starts while a task on `home` keeps its one thread
+/// busy with `step`.
+template <class Step>
+bool gets_a_turn_beside(thread_pool& pool, executor& home, Step step) {
+  gate is_busy;
+  gate is_waiting;
+  bool has_run = false;
+  const auto keep_busy = [&]() -> task<bool> {
+    is_busy.open();
+    is_waiting.wait();
+    for (int steps = 0; steps < 10'000 && !has_run; ++steps) co_await step();
+    co_return has_run;
+  };
+  const auto submit = [&]() -> task<> {
+    const auto job = [&] { has_run = true; };
+    co_await pool.run(job);
+  };
+  future<bool> busy = home.spawn(keep_busy());
+  is_busy.wait();
+  test_executor outside;
+  future<> submitter = outside.spawn(submit());
+  outside.run_until_idle();
+  is_waiting.open();
+  const bool was_in_time = busy.get();
+  outside.block_on(std::move(submitter));
+  return was_in_time;
+}
+
+TEST(WaitingForRoom, AJobGetsATurnBesideATaskWhoseWaitsAreAlwaysReady) {
+  thread_pool pool(one_thread(queue::synchronous(), rejection::wait));
+  event ready;
+  ready.set();
+  EXPECT_TRUE(gets_a_turn_beside(pool, pool, [&] { return ready.wait(); }));
+}
+
+TEST(WaitingForRoom, AJobGetsATurnBesideAStrandThatIsNeverIdle) {
+  thread_pool pool(one_thread(queue::synchronous(), rejection::wait));
+  strand serial(pool);
+  EXPECT_TRUE(gets_a_turn_beside(pool, serial, [] { return yield(); }));
+}
+
 }  // namespace
 }  // namespace weft::testing::pools::rejection_tests
