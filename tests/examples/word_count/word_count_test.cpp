@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "examples/child_process.hpp"
+#include "support/scratch_folder.hpp"
 
 namespace weft::testing::word_count_tests {
 namespace {
@@ -44,13 +45,6 @@ counts count(std::vector<std::string> command) {
 
 class WordCount : public ::testing::Test {
  protected:
-  WordCount() {
-    std::string name = fs::temp_directory_path() / "word_count.XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) checked(-1, "mkdtemp");
-    folder = name;
-  }
-  ~WordCount() override { fs::remove_all(folder); }
-
   fs::path write(const fs::path& name, const std::string& text) const {
     fs::create_directories((folder / name).parent_path());
     std::ofstream(folder / name) << text;
@@ -65,7 +59,8 @@ class WordCount : public ::testing::Test {
   counts count_text(const std::string& text) const { return count({program, write("file", text)}); }
 
   const std::string program = EXAMPLE_PROGRAM;
-  fs::path folder;
+  const scratch_folder scratch;
+  const fs::path& folder = scratch.path();
 };
 
 TEST_F(WordCount, LinesAreNewlines) {
